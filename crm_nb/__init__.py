@@ -8,9 +8,9 @@ from crm_nb.data.printed import check_printed
 from crm_nb.data.reading import read_table
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
-from crm_nb.estimates import Estimates
-from crm_nb.fitting import fit
-from crm_nb.gates import Gates
+from crm_nb.fitting.fit import fit
+from crm_nb.fitting.results import Fit
+from crm_nb.gates.gates import Gates
 from crm_nb.inference.comparison import compare
 from crm_nb.inference.effects import decompose, marginal_effects
 from crm_nb.inference.goodness import (
@@ -22,8 +22,8 @@ from crm_nb.inference.goodness import (
 from crm_nb.inference.hypotheses import check_common_slopes, check_terms
 from crm_nb.inference.predictions import predictions
 from crm_nb.inference.resampling import bootstrap
-from crm_nb.model import Model
-from crm_nb.results import Fit
+from crm_nb.model.estimates import Estimates
+from crm_nb.model.model import Model
 
 if TYPE_CHECKING:
     from crm_nb.widgets.explore import explore

@@ -1,11 +1,27 @@
 """The one error that the library raises, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One way past a refusal, as data, so that a form can offer it as a button.
+
+    `options` are keyword arguments for the call that was refused, and replace those given.
+    `drop` is a formula term to take out. `merge` is a column and values of it to make one.
+    """
+
+    label: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    drop: str | None = None
+    merge: tuple[str, tuple[Any, ...]] | None = None
 
 
 class CrmError(ValueError):
-    """A refusal. Its message names the cause and the next step.
+    """A refusal. Its message names the cause and the next steps; `remedies` has those as data.
 
     >>> import crm_nb as crm
     >>> try:
@@ -14,6 +30,10 @@ class CrmError(ValueError):
     ...     print("negative" in str(error))
     True
     """
+
+    def __init__(self, message: str, remedies: Iterable[Remedy] = ()) -> None:
+        super().__init__(message)
+        self.remedies = tuple(remedies)
 
 
 def show(value: object) -> str:

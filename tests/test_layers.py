@@ -9,19 +9,18 @@ import crm_nb as crm
 
 PACKAGE = Path(crm.__file__).parent
 LAYERS = [
-    *(
-        "errors",
-        "core",
-        "display",
-        "levels",
-        "design",
-        "gate_inputs",
-        "gates",
-        "estimates",
-        "specification",
-    ),
-    *("contrasts", "ratios", "probabilities", "model", "sample", "intake", "diagnosis", "problem"),
-    *("summary", "results", "fitting", "inference", "data", "widgets", "worksheets"),
+    "errors",
+    "levels",
+    "core",
+    "display",
+    "design",
+    "gates",
+    "model",
+    "fitting",
+    "inference",
+    "data",
+    "widgets",
+    "worksheets",
 ]
 MODULES = [path for path in sorted(PACKAGE.rglob("*.py")) if path != PACKAGE / "__init__.py"]
 

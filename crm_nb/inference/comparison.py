@@ -12,9 +12,9 @@ from crm_nb.core.layout import Index, Layout
 from crm_nb.core.likelihood import INFORMATION, Likelihood
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
+from crm_nb.fitting.problem import Problem, solving
+from crm_nb.fitting.results import Fit, check_fit
 from crm_nb.inference.hypotheses import method_note, shown_tests, wald_test
-from crm_nb.problem import Problem, solving
-from crm_nb.results import Fit, check_fit
 
 
 def compare(*fits: Fit) -> Table:
@@ -35,7 +35,7 @@ def compare(*fits: Fit) -> Table:
     tests, notes = [(np.nan, np.nan, np.nan)], []
     for number, pair in enumerate(pairwise(fits), 1):
         _check_same_rows(*pair)
-        small, large = sorted(pair, key=lambda fit: fit._spec.layout.size)
+        small, large = sorted(pair, key=lambda fit: fit.specification.layout.size)
         test, reason = _test(small, large)
         tests.append(test)
         if reason:
@@ -65,9 +65,12 @@ def _test(small: Fit, large: Fit) -> tuple[tuple[float, float, float], str]:
     if small._problem.firth or large._problem.firth:
         return untested, "Firth's penalty differs between models; use check_terms on the larger"
     inside = _embedding(small._problem, large._problem)
-    if inside is None or small._spec.equations.link is not large._spec.equations.link:
+    if (
+        inside is None
+        or small.specification.equations.link is not large.specification.equations.link
+    ):
         return untested, "neither is a special case of the other"
-    if not (df := large._spec.layout.size - small._spec.layout.size):
+    if not (df := large.specification.layout.size - small.specification.layout.size):
         return untested, "they are the same model"
     if large._problem.design_based:
         statistic, p = wald_test(large, linalg.qr(inside)[0][:, -df:].T)

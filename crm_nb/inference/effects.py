@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from crm_nb.contrasts import ends
 from crm_nb.core.algebra import Array, reach_probs
 from crm_nb.core.basis import Basis
 from crm_nb.core.equations import Equations
@@ -19,10 +18,11 @@ from crm_nb.core.parallel import total
 from crm_nb.design.factors import Data
 from crm_nb.display import plots
 from crm_nb.errors import CrmError, listing, show
-from crm_nb.estimates import Columns, Estimates
+from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.results import Fit, check_fit
 from crm_nb.levels import gate_name, values_phrase
-from crm_nb.problem import Problem
-from crm_nb.results import Fit, check_fit
+from crm_nb.model.contrasts import ends
+from crm_nb.model.estimates import Columns, Estimates
 
 
 class _Change(NamedTuple):
@@ -198,8 +198,10 @@ def _either_side(problem: Problem, name: str, x: Array) -> tuple[Array, Array]:
 
 def _average(fit: Fit, change: _Change, measure: _Measure) -> tuple[Array, Array]:
     """The measure, and its Jacobian in the solver's coordinates, where little cancels."""
-    equations, basis, rows = fit._spec.equations, fit._problem.basis, len(change.weights)
-    matrices = [fit._spec.design.checked_matrix(d, rows) for d in (change.before, change.after)]
+    equations, basis, rows = fit.specification.equations, fit._problem.basis, len(change.weights)
+    matrices = [
+        fit.specification.design.checked_matrix(d, rows) for d in (change.before, change.after)
+    ]
 
     def work(part: slice) -> list[Array]:
         before, after = (_side(equations, basis, matrix(part)) for matrix in matrices)

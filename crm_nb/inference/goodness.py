@@ -12,11 +12,11 @@ from crm_nb.display import plots
 from crm_nb.display.table import Table
 from crm_nb.display.text import p_value
 from crm_nb.errors import CrmError
+from crm_nb.fitting.results import Fit, check_fit
+from crm_nb.fitting.sample import Sample, patterns
 from crm_nb.levels import DOING, gate_label, gate_name, plain, values_phrase
-from crm_nb.model import generator
-from crm_nb.probabilities import point_probs
-from crm_nb.results import Fit, check_fit
-from crm_nb.sample import Sample, patterns
+from crm_nb.model.model import generator
+from crm_nb.model.probabilities import point_probs
 
 MOST_PANELS = 24
 
@@ -76,7 +76,7 @@ def _cells(fit: Fit, matrix: Matrix, gate: int) -> tuple[Array, Array]:
 
     They are empty when one covariate alone makes too many patterns.
     """
-    problem, equations = fit._problem, fit._spec.equations
+    problem, equations = fit._problem, fit.specification.equations
     sample, design = problem.sample, problem.design
     rows = np.flatnonzero(sample.stage > 2 * gate)
     terms = {design.term_of[column] for column in np.flatnonzero(problem.layout.present[gate])}
@@ -142,7 +142,7 @@ def residuals(fit: Fit, rng: Any = None) -> pd.Series:
     rows = check_fit(fit).rows
     if fit.n > 50_000_000:
         raise CrmError("Residuals are one per person, up to 50 million. Use observed_expected.")
-    equations, matrix = fit._spec.equations, fit._problem.matrix(rows)
+    equations, matrix = fit.specification.equations, fit._problem.matrix(rows)
     reach = point_probs(equations, matrix, "reach")
     people = np.repeat(np.arange(len(rows)), rows.people.astype(int))
     level, stopped = np.divmod(rows.stage[people], 2)
@@ -184,7 +184,7 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
 
 
 def _stop_probs(fit: Fit, sample: Sample) -> Array:
-    return point_probs(fit._spec.equations, fit._problem.matrix(sample), "stop")
+    return point_probs(fit.specification.equations, fit._problem.matrix(sample), "stop")
 
 
 def _quantile_bins(values: Array, mass: Array, bins: int) -> Any:

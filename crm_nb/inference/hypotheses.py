@@ -15,9 +15,9 @@ from crm_nb.core.newton import maximise_within
 from crm_nb.display.table import Table
 from crm_nb.display.text import p_value
 from crm_nb.errors import CrmError
-from crm_nb.fitting import estimate
-from crm_nb.problem import solving
-from crm_nb.results import Fit, check_fit
+from crm_nb.fitting.fit import estimate
+from crm_nb.fitting.problem import solving
+from crm_nb.fitting.results import Fit, check_fit
 
 
 def check_common_slopes(fit: Fit) -> Table:
@@ -33,7 +33,7 @@ def check_common_slopes(fit: Fit) -> Table:
     problem = check_fit(fit)
     if problem.layout.common.any():
         fit = _with_free_slopes(fit)
-    layout, units = fit._spec.layout, _user_units(fit)
+    layout, units = fit.specification.layout, _user_units(fit)
     restrictions = {}
     for term, columns in _term_columns(fit).items():
         slopes = [layout.index[layout.present[:, column], column] for column in columns]
@@ -62,7 +62,7 @@ def check_terms(fit: Fit) -> Table:
     if not rows:
         raise CrmError("The model has no term to test. Add a covariate to the formula.")
     note = "Each term is dropped from every gate, with all the other terms kept."
-    terms = fit._spec.design.terms
+    terms = fit.specification.design.terms
     if inner := [term.label for term in terms if any(term.key < other.key for other in terms)]:
         note += (
             f" The test of a term inside an interaction ({', '.join(inner)}) holds only where its "
@@ -128,11 +128,11 @@ def _test_table(fit: Fit, rows: Sequence[tuple[str, Array]], title: str, note: s
 
 def _user_units(fit: Fit) -> Array:
     """Row i turns the solver's parameters into the user's i-th."""
-    return fit._problem.to_user(np.eye(fit._spec.layout.size))
+    return fit._problem.to_user(np.eye(fit.specification.layout.size))
 
 
 def _term_columns(fit: Fit) -> dict[str, Any]:
-    design = fit._spec.design
+    design = fit.specification.design
     places = {term.label: np.equal(design.term_of, k) for k, term in enumerate(design.terms)}
     return {label: np.flatnonzero(inside) for label, inside in places.items() if inside.any()}
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from crm_nb.core.equations import check_kind
 from crm_nb.design.columns import Source
-from crm_nb.estimates import Estimates
+from crm_nb.fitting.results import Fit, check_fit
 from crm_nb.levels import DOING
-from crm_nb.probabilities import TITLES, interval_probs
-from crm_nb.results import Fit, check_fit
+from crm_nb.model.estimates import Estimates
+from crm_nb.model.probabilities import TITLES, interval_probs
 
 
 def predictions(
@@ -29,7 +29,7 @@ def predictions(
     problem, by_gate = check_fit(fit), check_kind(kind) in DOING
     source = Source(problem.rows.frame() if new is None else new)
     matrix = problem.design.read(source)
-    table = interval_probs(fit._spec.equations, fit._uncertainty, matrix, kind, confidence)
+    table = interval_probs(fit.specification.equations, fit._uncertainty, matrix, kind, confidence)
     places = np.tile(np.arange(table.shape[2], dtype=np.int16), matrix.rows)
     key = places + 1 if by_gate else pd.Categorical.from_codes(places, list(fit.levels), True)
     name, index = "gate" if by_gate else "level", source.index.repeat(table.shape[2])

@@ -15,11 +15,11 @@ from crm_nb.core.products import CACHE_CELLS
 from crm_nb.display.progress import with_progress
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
-from crm_nb.estimates import Estimates, check_confidence
-from crm_nb.model import generator
-from crm_nb.problem import solving
-from crm_nb.results import Fit, check_fit
-from crm_nb.sample import Sample
+from crm_nb.fitting.problem import solving
+from crm_nb.fitting.results import Fit, check_fit
+from crm_nb.fitting.sample import Sample
+from crm_nb.model.estimates import Estimates, check_confidence
+from crm_nb.model.model import generator
 
 
 class Bootstrap(Estimates):

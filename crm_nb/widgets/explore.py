@@ -11,10 +11,10 @@ from crm_nb.core.layout import Layout
 from crm_nb.design.variables import Variable
 from crm_nb.display.table import html_note, html_title
 from crm_nb.errors import CrmError
-from crm_nb.gates import Gates
+from crm_nb.fitting.results import Fit
+from crm_nb.gates.gates import Gates
 from crm_nb.levels import DOING, Event, event_phrase, event_sentence, values_phrase
-from crm_nb.model import Model
-from crm_nb.results import Fit
+from crm_nb.model.model import Model
 from crm_nb.widgets.shell import Shell, Slider, description, labelled
 from crm_nb.widgets.views import View, contrast_view, gates_view
 
@@ -178,7 +178,7 @@ class ModelExplorer(Explorer):
         super().__init__()
 
     def _build(self) -> list[w.Widget]:
-        model, layout = self._start, self._start._spec.layout
+        model, layout = self._start, self._start.specification.layout
         rows = []
         self._typical = {name: _typical(variable) for name, variable in model.variables.items()}
         for position, variable in enumerate([*model.variables.values()][:MOST_COVARIATES]):
@@ -211,7 +211,7 @@ class ModelExplorer(Explorer):
         return rows
 
     def _update(self, moved: str | None) -> View:
-        spec, coef = self._start._spec, self._coef.to_numpy().T.copy()
+        spec, coef = self._start.specification, self._coef.to_numpy().T.copy()
         shared = "common" in self.controls and self.controls["common"].value
         common, present = spec.layout.common.copy(), spec.layout.present
         common[1 : len(self._terms)] = shared
@@ -224,7 +224,7 @@ class ModelExplorer(Explorer):
         layout = Layout(present, common)
         params = np.empty(layout.size)
         params[layout.index[present]] = coef[present]
-        model = Model._of(replace(spec, layout=layout, params=params))
+        model = Model.from_specification(replace(spec, layout=layout, params=params))
         named = list(model.variables)[:MOST_COVARIATES]
         before, after = (
             self._typical | {name: self.controls[f"{name} {end}"].value for name in named}

@@ -7,7 +7,7 @@ from typing import Any
 from crm_nb.display.diagram import Diagram
 from crm_nb.display.table import Grid
 from crm_nb.display.text import number
-from crm_nb.gates import Gates
+from crm_nb.gates.gates import Gates
 from crm_nb.levels import DOING, Event
 
 

@@ -12,7 +12,7 @@ from crm_nb.data import datasets
 from crm_nb.data.reading import MISSING
 from crm_nb.display.table import Table, html_note, html_title
 from crm_nb.errors import CrmError
-from crm_nb.results import Fit
+from crm_nb.fitting.results import Fit
 from crm_nb.widgets import workbench_analysis as analysis
 from crm_nb.widgets.explore import explore
 from crm_nb.widgets.shell import Shell, labelled

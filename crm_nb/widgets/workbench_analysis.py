@@ -14,10 +14,10 @@ from crm_nb.data.reading import read_table
 from crm_nb.display.table import html_note, html_title
 from crm_nb.display.text import html_text
 from crm_nb.errors import CrmError, show
-from crm_nb.fitting import fit
+from crm_nb.fitting.fit import fit
+from crm_nb.fitting.results import Fit
 from crm_nb.inference.hypotheses import check_common_slopes
 from crm_nb.levels import MAX_LEVELS, fold
-from crm_nb.results import Fit
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".dta", ".sav")
 

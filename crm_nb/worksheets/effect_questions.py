@@ -2,7 +2,7 @@
 
 from math import exp
 
-from crm_nb.gates import Gates
+from crm_nb.gates.gates import Gates
 from crm_nb.worksheets import mistakes as say
 from crm_nb.worksheets.mistakes import inverse_logit, level_question, signed
 from crm_nb.worksheets.question import Question

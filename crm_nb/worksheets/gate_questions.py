@@ -7,7 +7,7 @@ import numpy as np
 
 from crm_nb.core.algebra import tail_sums
 from crm_nb.display.text import short
-from crm_nb.gates import Gates
+from crm_nb.gates.gates import Gates
 from crm_nb.worksheets import mistakes as say
 from crm_nb.worksheets.mistakes import inverse_logit, level_question, signed, working
 from crm_nb.worksheets.question import Question

@@ -7,7 +7,7 @@ import numpy as np
 
 from crm_nb.core.algebra import Array, category_probs, reach_probs
 from crm_nb.display.steps import Steps
-from crm_nb.gates import Gates
+from crm_nb.gates.gates import Gates
 from crm_nb.levels import Event
 from crm_nb.worksheets.question import Question
 from crm_nb.worksheets.variants import Rounder, rounding_room

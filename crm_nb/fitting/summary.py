@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crm_nb.problem import Problem
+from crm_nb.fitting.problem import Problem
 
 
 def fit_notes(problem: Problem, loglik: float, aic: float, bic: float) -> list[str]:

@@ -13,12 +13,12 @@ from crm_nb.core.links import find_link
 from crm_nb.core.newton import approach
 from crm_nb.design.formula import Formula, parse
 from crm_nb.design.matrix import Design, Matrix, undefined_error
-from crm_nb.diagnosis import check_sizes
 from crm_nb.errors import CrmError, show
-from crm_nb.intake import Intake
+from crm_nb.fitting.diagnosis import check_sizes
+from crm_nb.fitting.intake import Intake
+from crm_nb.fitting.problem import Problem, solving
+from crm_nb.fitting.results import Fit
 from crm_nb.levels import Levels, check_event, find_gate
-from crm_nb.problem import Problem, solving
-from crm_nb.results import Fit
 
 
 def fit(

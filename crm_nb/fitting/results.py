@@ -12,15 +12,15 @@ from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Optimum
 from crm_nb.core.parallel import total
 from crm_nb.errors import CrmError, unknown
-from crm_nb.estimates import Estimates, Uncertainty
-from crm_nb.gates import Gates
+from crm_nb.fitting.problem import Problem, solving
+from crm_nb.fitting.summary import errors_note, fit_notes
+from crm_nb.gates.gates import Gates
 from crm_nb.levels import DOING, Event, Levels, event_sentence, values_phrase
-from crm_nb.model import Model
-from crm_nb.probabilities import plot_along
-from crm_nb.problem import Problem, solving
-from crm_nb.ratios import ratio_table
-from crm_nb.specification import Specification
-from crm_nb.summary import errors_note, fit_notes
+from crm_nb.model.estimates import Estimates, Uncertainty
+from crm_nb.model.model import Model
+from crm_nb.model.probabilities import plot_along
+from crm_nb.model.ratios import ratio_table
+from crm_nb.model.specification import Specification
 
 
 class Fit:
@@ -43,7 +43,7 @@ class Fit:
         self._problem, self._optimum = problem, optimum
         params, levels = problem.to_user(optimum.params), problem.sample.levels
         noise = problem.basis.noise
-        self._spec = Specification(
+        self.specification = Specification(
             problem.design, problem.layout, params, problem.event, problem.link, levels, noise
         )
         if likelihood is not None:
@@ -61,32 +61,32 @@ class Fit:
 
     @property
     def model(self) -> Model:
-        return Model._of(self._spec)
+        return Model.from_specification(self.specification)
 
     @property
     def levels(self) -> Levels:
-        return self._spec.levels
+        return self.specification.levels
 
     @property
     def event(self) -> Event:
-        return self._spec.event
+        return self.specification.event
 
     @property
     def coef(self) -> pd.DataFrame:
-        return self._spec.by_gate(self._spec.params)
+        return self.specification.by_gate(self.specification.params)
 
     @property
     def se(self) -> pd.DataFrame:
-        return self._spec.by_gate(np.linalg.norm(self._uncertainty.root, axis=1))
+        return self.specification.by_gate(np.linalg.norm(self._uncertainty.root, axis=1))
 
     @property
     def params(self) -> pd.Series:
-        return pd.Series(self._spec.params.copy(), self._spec.names(), copy=False)
+        return pd.Series(self.specification.params.copy(), self.specification.names(), copy=False)
 
     @property
     def vcov(self) -> pd.DataFrame:
         root = self._uncertainty.root
-        return pd.DataFrame(root @ root.T, self._spec.names(), self._spec.names())
+        return pd.DataFrame(root @ root.T, self.specification.names(), self.specification.names())
 
     @property
     def n(self) -> int:
@@ -162,7 +162,11 @@ class Fit:
         >>> f.at(conc=250).category_probs.round(3).tolist()
         [0.161, 0.172, 0.667]
         """
-        design, equations, sample = self._spec.design, self._spec.equations, self._problem.sample
+        design, equations, sample = (
+            self.specification.design,
+            self.specification.equations,
+            self._problem.sample,
+        )
         given = design.check(values) | design.check(named)
         if len(given) == len(design.variables):
             return self.model.at(given)
@@ -191,7 +195,7 @@ class Fit:
         >>> f.odds_ratios({"conc": 100}).to_frame()["estimate"].round(2).tolist()
         [1.89, 5.68]
         """
-        return ratio_table("odds", self._spec, self._uncertainty, contrast, at, confidence)
+        return ratio_table("odds", self.specification, self._uncertainty, contrast, at, confidence)
 
     def hazard_ratios(
         self,
@@ -207,7 +211,9 @@ class Fit:
         >>> f.hazard_ratios({"conc": 100}).to_frame()["gate"].tolist()
         [1, 2]
         """
-        return ratio_table("hazard", self._spec, self._uncertainty, contrast, at, confidence)
+        return ratio_table(
+            "hazard", self.specification, self._uncertainty, contrast, at, confidence
+        )
 
     def plot(
         self,
@@ -226,7 +232,9 @@ class Fit:
         >>> len(f.plot("conc", kind="category").collections)
         3
         """
-        return plot_along(self._spec, self._uncertainty, variable, values, at, kind, confidence, ax)
+        return plot_along(
+            self.specification, self._uncertainty, variable, values, at, kind, confidence, ax
+        )
 
     def _coefficients(
         self,
@@ -236,7 +244,7 @@ class Fit:
         columns: list[int] | None = None,
         profile: bool = False,
     ) -> Estimates:
-        spec, uncertainty = self._spec, self._uncertainty
+        spec, uncertainty = self.specification, self._uncertainty
         listing = spec.listing(columns)
         estimate = spec.params[listing.params]
         se = np.linalg.norm(uncertainty.root[listing.params], axis=1)
@@ -259,7 +267,7 @@ class Fit:
         )
 
     def _criterion(self, penalty: float) -> float:
-        size = self._spec.layout.size
+        size = self.specification.layout.size
         return np.nan if self._problem.design_based else penalty * size - 2 * self.loglik
 
     def __repr__(self) -> str:

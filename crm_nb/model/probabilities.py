@@ -12,9 +12,9 @@ from crm_nb.design.columns import Source
 from crm_nb.design.matrix import Matrix
 from crm_nb.display import plots
 from crm_nb.errors import CrmError
-from crm_nb.estimates import Uncertainty
 from crm_nb.levels import DOING, gate_name, values_phrase
-from crm_nb.specification import Specification
+from crm_nb.model.estimates import Uncertainty
+from crm_nb.model.specification import Specification
 
 TITLES = {
     "category": "Probability of ending at each level",

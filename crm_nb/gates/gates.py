@@ -15,9 +15,8 @@ from crm_nb.display.flow import Flow
 from crm_nb.display.steps import Steps
 from crm_nb.display.table import Grid, Table
 from crm_nb.display.text import percent, probability
-from crm_nb.display.working import Likelihood, Working, likelihood
 from crm_nb.errors import CrmError, listing
-from crm_nb.gate_inputs import (
+from crm_nb.gates.inputs import (
     Labels,
     Numbers,
     by_level,
@@ -26,6 +25,7 @@ from crm_nb.gate_inputs import (
     number_list,
     read_counts,
 )
+from crm_nb.gates.working import Likelihood, Working, likelihood
 from crm_nb.levels import (
     DOING,
     Event,

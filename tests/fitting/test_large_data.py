@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import crm_nb as crm
 from crm_nb import fitting
 from crm_nb.core import parallel
-from crm_nb.sample import Sample
+from crm_nb.fitting.sample import Sample
 
 ROWS = 140_000
 DATA = oracle.people(ROWS)

@@ -21,10 +21,10 @@ from crm_nb.design.columns import missing
 from crm_nb.design.factors import Data
 from crm_nb.design.formula import Formula
 from crm_nb.design.matrix import Design, Matrix
-from crm_nb.diagnosis import Diagnosis, check_levels_seen
 from crm_nb.errors import CrmError, show
+from crm_nb.fitting.diagnosis import Diagnosis, check_levels_seen
+from crm_nb.fitting.sample import Sample
 from crm_nb.levels import Event
-from crm_nb.sample import Sample
 
 # For resamples, whose noise dwarfs it. It is still tight enough to prove an estimate finite.
 LOOSE = 1e-3

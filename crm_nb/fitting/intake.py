@@ -16,8 +16,8 @@ from crm_nb.design.formula import Formula
 from crm_nb.design.matrix import check_finite
 from crm_nb.design.outcome import read_outcome
 from crm_nb.errors import CrmError, listing, show
+from crm_nb.fitting.sample import Sample, patterns
 from crm_nb.levels import Levels, check_levels, fold, match_labels, plain
-from crm_nb.sample import Sample, patterns
 
 _FLAGS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0, "": -1}
 

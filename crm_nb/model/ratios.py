@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crm_nb import contrasts
 from crm_nb.core.links import Link
 from crm_nb.errors import CrmError
-from crm_nb.estimates import Estimates, Uncertainty
 from crm_nb.levels import DOING, Event, event_phrase, gate_label, risk_set
-from crm_nb.specification import Specification
+from crm_nb.model import contrasts
+from crm_nb.model.estimates import Estimates, Uncertainty
+from crm_nb.model.specification import Specification
 
 
 def ratio_table(

@@ -17,8 +17,7 @@ from crm_nb.design.variables import Variable
 from crm_nb.display.table import Table
 from crm_nb.display.text import number
 from crm_nb.errors import CrmError, show
-from crm_nb.estimates import Estimates
-from crm_nb.gates import Gates
+from crm_nb.gates.gates import Gates
 from crm_nb.levels import (
     DOING,
     Event,
@@ -29,9 +28,10 @@ from crm_nb.levels import (
     gate_index,
     values_phrase,
 )
-from crm_nb.probabilities import plot_along, point_probs
-from crm_nb.ratios import ratio_table
-from crm_nb.specification import Specification
+from crm_nb.model.estimates import Estimates
+from crm_nb.model.probabilities import plot_along, point_probs
+from crm_nb.model.ratios import ratio_table
+from crm_nb.model.specification import Specification
 
 
 class Model:
@@ -71,29 +71,31 @@ class Model:
         params = np.empty(layout.size)
         params[layout.index] = np.stack(np.broadcast_arrays(*given), axis=1)
         design = Design.of_numbers(list(slopes))
-        self._spec = Specification(design, layout, params, modelled, find_link(link), labels)
+        self.specification = Specification(
+            design, layout, params, modelled, find_link(link), labels
+        )
 
     @classmethod
-    def _of(cls, spec: Specification) -> "Model":
+    def from_specification(cls, spec: Specification) -> "Model":
         model = cls.__new__(cls)
-        model._spec = spec
+        model.specification = spec
         return model
 
     @property
     def levels(self) -> Levels:
-        return self._spec.levels
+        return self.specification.levels
 
     @property
     def event(self) -> Event:
-        return self._spec.event
+        return self.specification.event
 
     @property
     def link(self) -> str:
-        return self._spec.link.name
+        return self.specification.link.name
 
     @property
     def variables(self) -> Mapping[str, Variable]:
-        return MappingProxyType(self._spec.design.variables)
+        return MappingProxyType(self.specification.design.variables)
 
     @property
     def coef(self) -> pd.DataFrame:
@@ -102,7 +104,7 @@ class Model:
         >>> Model([-1, 0.4], {"x": 0.5}, event="stop").coef.loc["x"].tolist()
         [0.5, 0.5]
         """
-        return self._spec.by_gate(self._spec.params)
+        return self.specification.by_gate(self.specification.params)
 
     def at(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Gates:
         """The gates for one value of every covariate.
@@ -110,7 +112,7 @@ class Model:
         >>> Model([0, 0], {"years": 0.25}, event="continue").at({"years": 0}).reach_probs.tolist()
         [1.0, 0.5, 0.25]
         """
-        design, equations = self._spec.design, self._spec.equations
+        design, equations = self.specification.design, self.specification.equations
         given = design.check(values) | design.check(named)
         eta = equations.linear(design.row(given))[:, 0]
         continuing, stopping = (equations.probs(eta, kind) for kind in DOING)
@@ -127,7 +129,9 @@ class Model:
         [[0.5, 0.25, 0.25]]
         """
         source = Source(data)
-        probs = point_probs(self._spec.equations, self._spec.design.read(source), check_kind(kind))
+        probs = point_probs(
+            self.specification.equations, self.specification.design.read(source), check_kind(kind)
+        )
         by = gate_index(self.levels) if kind in DOING else pd.Index(self.levels, name="level")
         return pd.DataFrame(probs.T, source.index, by, copy=False)
 
@@ -156,7 +160,7 @@ class Model:
         >>> m.odds_ratios({"x": 4}).to_frame()["estimate"].round(4).tolist()
         [2.7183, 0.4493]
         """
-        return ratio_table("odds", self._spec, None, contrast, at, 0.95)
+        return ratio_table("odds", self.specification, None, contrast, at, 0.95)
 
     def hazard_ratios(
         self, contrast: Mapping[str, Any] | None = None, at: Mapping[str, Any] | None = None
@@ -167,7 +171,7 @@ class Model:
         >>> m.hazard_ratios().to_frame()["estimate"].round(4).tolist()
         [2.0, 2.0]
         """
-        return ratio_table("hazard", self._spec, None, contrast, at, 0.95)
+        return ratio_table("hazard", self.specification, None, contrast, at, 0.95)
 
     def with_event(self, event: str) -> "Model":
         """The same model told in terms of this event. Signs flip and the link is mirrored.
@@ -176,7 +180,11 @@ class Model:
         >>> m.coef.loc["Intercept"].tolist(), m.link
         ([-1.0], 'loglog')
         """
-        return self if check_event(event) == self.event else self._of(self._spec.mirrored())
+        return (
+            self
+            if check_event(event) == self.event
+            else self.from_specification(self.specification.mirrored())
+        )
 
     def plot(
         self,
@@ -196,7 +204,7 @@ class Model:
         >>> len(left.lines), len(right.lines)
         (2, 3)
         """
-        return plot_along(self._spec, None, variable, values, at, kind, 0.95, ax)
+        return plot_along(self.specification, None, variable, values, at, kind, 0.95, ax)
 
     def table(self) -> Table:
         """The coefficients, with the event in words. A Model displays itself as this.
@@ -204,8 +212,8 @@ class Model:
         >>> Model([-1, 0.4], {"x": 0.5}, event="stop").table().to_frame()["estimate"].tolist()
         [-1.0, 0.5, 0.4, 0.5]
         """
-        listing = self._spec.listing()
-        estimate = self._spec.params[listing.params]
+        listing = self.specification.listing()
+        estimate = self.specification.params[listing.params]
         shown = list(map(number, estimate, listing.noise))
         return Table(
             pd.DataFrame({**listing.keys, "estimate": estimate}),

@@ -9,7 +9,7 @@ from matplotlib import pyplot
 
 import crm_nb as crm
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 PAGES = {p: p.read_text(encoding="utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
 WITH_CODE = sorted(page for page, text in PAGES.items() if "```python" in text)
 

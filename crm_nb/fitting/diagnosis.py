@@ -14,8 +14,8 @@ from crm_nb.core.separation import Separation
 from crm_nb.design.columns import MAX_PARAMETERS
 from crm_nb.design.matrix import Design, too_many_parameters
 from crm_nb.errors import CrmError, listing, show
+from crm_nb.fitting.sample import Sample, patterns
 from crm_nb.levels import gate_name
-from crm_nb.sample import Sample, patterns
 
 MAX_CELLS = 2_000_000_000
 

@@ -1,0 +1,1 @@
+"""Coefficients without data: probabilities, ratios and tables of estimates."""
