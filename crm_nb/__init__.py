@@ -35,6 +35,9 @@ _ON_FIRST_USE = {
     "explore": "crm_nb.widgets.explore",
     "workbench": "crm_nb.widgets.workbench",
     "Question": "crm_nb.worksheets",
+    "mark": "crm_nb.worksheets",
+    "regression_table": "crm_nb.inference.regression_table",
+    "write_quiz": "crm_nb.worksheets",
     "worksheet": "crm_nb.worksheets",
     "write_worksheets": "crm_nb.worksheets",
 }
