@@ -1,4 +1,4 @@
-"""Four public data sets, with their credits and column descriptions."""
+"""Public data sets, with their credits and column descriptions."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ __all__ = ["NAMES", "describe", "load"]
 class Description:
     """What a data set holds. `outcome` is one ordered column, or a column of counts per level.
 
+    Times to an event have neither, and no `levels`.
+
     >>> describe("miners").levels
     ('normal', 'mild', 'severe')
     """
@@ -22,7 +24,7 @@ class Description:
     summary: str
     credit: str
     columns: Mapping[str, str]
-    levels: tuple[str, ...]
+    levels: tuple[str, ...] = ()
     outcome: str | None = None
 
     def __repr__(self) -> str:
@@ -89,6 +91,21 @@ _DESCRIPTIONS = {
             "severe": "number with severe pneumoconiosis",
         },
         levels=("normal", "mild", "severe"),
+    ),
+    "rossi": Description(
+        summary="Arrests of 432 men in the 52 weeks after prison, one row for each stretch of "
+        "weeks in or out of work.",
+        credit="Rossi, Berk and Lenihan (1980); reshaped from `Rossi` in the R package carData.",
+        columns={
+            "man": "the man's number",
+            "start": "weeks since release before the stretch begins",
+            "stop": "the last week of the stretch",
+            "arrest": "1 if he was arrested in that last week",
+            "fin": "1 if he was given financial aid",
+            "age": "age at release",
+            "prio": "number of earlier convictions",
+            "employed": "1 if he was in work during the stretch",
+        },
     ),
 }
 

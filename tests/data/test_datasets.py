@@ -8,7 +8,12 @@ from crm_nb.data import datasets
 def test_description_matches_the_data(name):
     data, about = datasets.load(name), datasets.describe(name)
     assert list(about.columns) == list(data.columns)
-    people = data[about.outcome].count() if about.outcome else data[list(about.levels)].sum().sum()
+    if about.outcome:
+        people = data[about.outcome].count()
+    elif about.levels:
+        people = data[list(about.levels)].sum().sum()
+    else:
+        people = data["man"].nunique()
     assert f" {people:,} " in about.summary
     assert about.credit in repr(about)
     assert about.credit in about._repr_markdown_()
@@ -19,6 +24,14 @@ def test_attainment_is_years_cut_as_described():
     assert men["attainment"].cat.ordered
     cuts_passed = sum((men["years"] >= cut).astype(int) for cut in (12, 13, 16))
     assert (men["attainment"].cat.codes == cuts_passed).all()
+
+
+def test_each_mans_stretches_join_up_and_only_the_last_ends_in_arrest():
+    spells = datasets.load("rossi")
+    men = spells.groupby("man")
+    assert (spells["start"] == men["stop"].shift(fill_value=0)).all()
+    assert men["arrest"].last().sum() == spells["arrest"].sum() == 114
+    assert spells["stop"].max() == 52
 
 
 def test_each_load_is_a_fresh_copy():
