@@ -13,6 +13,7 @@ from crm_nb.levels import fold, plain
 Values = Any  # a NumPy array of numbers with NaN for missing, or a pandas Categorical
 
 MAX_PARAMETERS = 5_000
+LARGEST = 1e100
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
 _LOOKS_NUMERIC = r"\s*[-+−$€£]?\s*[.,]?\d[\d.,' \u00a0]*([eE][-+]?\d+)?\s*[%€]?\s*"
 
@@ -171,6 +172,13 @@ def read_groups(series: pd.Series) -> pd.Categorical:
     return pd.Categorical.from_codes(
         codes, groups, categorical and series.dtype.ordered, validate=False
     )
+
+
+def check_finite(source: Source, name: str, values: Values) -> None:
+    if values.dtype.kind == "f":
+        problem = f"Column {show(name)} has a value that is infinite or beyond 1e100"
+        advice = "Correct it, or make it missing."
+        source.refuse_rows(np.abs(values) > np.float64(LARGEST), values, problem, advice)
 
 
 def check_spelling(name: str, groups: pd.Index, advice: str = "") -> None:

@@ -51,7 +51,7 @@ class LearntFactor:
             self.groups = Variable(self.factor.label, groups[:0])
             self._contrasts = result.contrasts
         values = self._encode(result)
-        if self.groups and self.factor.grouped:
+        if self.groups and self.factor.grouped and is_groups(data[self.factor.grouped]):
             column = data[self.factor.grouped]
             self._places = self.groups.read(pd.Series(column.categories)).codes
         elif self.factor.code:
@@ -62,8 +62,11 @@ class LearntFactor:
         if self.factor.code is None:
             values = data[self.factor.variables[0]]
             return values.codes if is_groups(values) else values[None]
-        if self.factor.grouped:
-            return recode(data[self.factor.grouped].codes, self._places)
+        if self.factor.grouped and self.groups:
+            column = data[self.factor.grouped]
+            if is_groups(column):
+                return recode(column.codes, self._places)
+            return self.groups.read(pd.Series(column)).codes
         rows, known = _known_rows(self.factor, data)
         if isinstance(rows, np.ndarray) and not rows.any():
             shape = len(rows) if self.groups else (len(self.fields or [0]), len(rows))
@@ -167,6 +170,11 @@ class LearntFactor:
                 )
 
 
+def factor_gaps(factor: Factor, data: Data) -> np.ndarray:
+    """The rows where a blank leaves the factor with no value."""
+    return np.logical_or.reduce([missing(data[name]) for name in factor.variables])
+
+
 def _known_rows(factor: Factor, data: Data) -> tuple[Any, Data]:
     """Transforms see no missing value: one NaN would spoil a mean or a knot."""
     if factor.code is not None:
@@ -186,7 +194,7 @@ def _scatter(values: np.ndarray, rows: Any) -> np.ndarray:
 
 def _operand(values: Values, grouped: bool) -> pd.Series:
     """Arithmetic runs in floating point, since integers overflow silently."""
-    if is_groups(values) and (grouped or values.categories.dtype.kind not in "biuf"):
+    if grouped or (is_groups(values) and values.categories.dtype.kind not in "biuf"):
         return pd.Series(values)
     return _Numbers(np.asarray(values, float), copy=False)
 

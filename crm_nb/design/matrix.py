@@ -1,6 +1,6 @@
 """The design matrix, with formulaic's columns and names, but filled a few rows at a time."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from math import prod
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
-from crm_nb.design.columns import MAX_PARAMETERS, Source, Values, is_groups
-from crm_nb.design.factors import Data, LearntFactor
-from crm_nb.design.formula import Term
+from crm_nb.design.columns import MAX_PARAMETERS, Source, check_finite, is_groups
+from crm_nb.design.factors import Data, LearntFactor, factor_gaps
+from crm_nb.design.formula import Factor, Formula, Term
+from crm_nb.design.shapes import is_straight
 from crm_nb.design.variables import Variable
 from crm_nb.errors import CrmError, listing, show, unknown
 
@@ -32,6 +33,17 @@ class Matrix:
 
     def __init__(self, design: "Design", values: dict[str, np.ndarray], rows: int) -> None:
         self.design, self.values, self.rows = design, values, rows
+        self._undefined: dict[str, np.ndarray] = {}
+        for key, learnt in design.factors.items():
+            computed = learnt.factor.code is not None and learnt.groups is None
+            if computed and (bad := ~np.isfinite(values[key]).all(axis=0)).any():
+                self._undefined[key], values[key] = bad, np.where(bad, np.nan, values[key])
+
+    @cached_property
+    def offset(self) -> Array | None:
+        """The sum of the offsets for each row, if there are any."""
+        parts = [self.values[factor.key][0] for factor in self.design.offsets]
+        return np.sum(parts, axis=0, dtype=float) if parts else None
 
     def __call__(self, rows: Any = slice(None)) -> Array:
         sliced = isinstance(rows, slice)
@@ -54,23 +66,43 @@ class Matrix:
                 x[start:stop] = block
         return x
 
-    def undefined(self) -> Iterator[tuple[LearntFactor, np.ndarray]]:
-        """Each expression that is not a finite number somewhere, and those rows."""
-        for key, learnt in self.design.factors.items():
-            if learnt.factor.code is not None and learnt.groups is None:
-                values = self.values[key]
-                if (bad := ~np.isfinite(values).all(axis=0)).any():
-                    self.values[key] = np.where(bad, np.nan, values)
-                    yield learnt, bad
+    def sparse(self, rows: Any = slice(None)) -> Any:
+        """Rows x columns, as a SciPy CSR array. A missing value is 0."""
+        from scipy import sparse
+
+        return sparse.csr_array(np.nan_to_num(self(rows).T))
+
+    def check_defined(
+        self,
+        data: Data,
+        row_name: Callable[[int], str] | None = None,
+        needed: Sequence[np.ndarray | None] | None = None,
+    ) -> None:
+        """Refuse a value that a term cannot take, such as log(0). A missing one may stay.
+
+        `needed` has the rows that need each of `design.parts`, or None for all.
+        """
+        for place, part in enumerate(self.design.parts if self._undefined else ()):
+            for factor in part.factors:
+                if factor.key not in self._undefined:
+                    continue
+                bad = self._undefined[factor.key] & ~factor_gaps(factor, data)
+                if needed is not None and needed[place] is not None:
+                    bad &= needed[place]
+                if bad.any():
+                    raise _undefined_error(factor, data, int(bad.argmax()), row_name)
 
 
 class Design:
     """Terms, with the groups, means and knots that they learnt from the fitted data."""
 
-    def __init__(self, terms: Sequence[Term], variables: Iterable[Variable]) -> None:
-        self.terms = tuple(terms)
+    def __init__(
+        self, terms: Sequence[Term], variables: Iterable[Variable], offsets: Sequence[Factor] = ()
+    ) -> None:
+        self.terms, self.offsets = tuple(terms), tuple(offsets)
+        self.parts = (*self.terms, Term(self.offsets))
         self.variables = {variable.name: variable for variable in variables}
-        self.factors = {part.key: LearntFactor(part) for term in terms for part in term.factors}
+        self.factors = {f.key: LearntFactor(f) for part in self.parts for f in part.factors}
         self.columns = ["Intercept"]
         self.term_of = [-1]  # each column's position in `terms`
         self.pieces: list[Piece] = []
@@ -83,11 +115,23 @@ class Design:
         return design
 
     @classmethod
-    def learn(cls, terms: Sequence[Term], data: Data, counts: Array | None, rows: int) -> Matrix:
-        design = cls(terms, (Variable(name, values, counts) for name, values in data.items()))
+    def learn(cls, formula: Formula, data: Data, counts: Array | None, rows: int) -> Matrix:
+        variables = [Variable(name, data[name], counts) for name in formula.variables]
+        design = cls(formula.terms, variables, formula.offsets)
         values = {key: learnt.learn(data, counts) for key, learnt in design.factors.items()}
+        for offset in design.offsets:
+            if design.factors[offset.key].groups or len(values[offset.key]) > 1:
+                raise CrmError(
+                    f"offset({offset.label}) must give one number for each row. Correct it, or "
+                    "remove offset() to estimate its coefficients."
+                )
         design._arrange()
         return Matrix(design, values, rows)
+
+    @property
+    def predictors(self) -> list[str]:
+        """The variables that have a coefficient, unlike those in an offset alone."""
+        return list(dict.fromkeys(name for term in self.terms for name in term.variables))
 
     @cached_property
     def index(self) -> pd.Index:
@@ -99,12 +143,7 @@ class Design:
     def checked_matrix(self, data: Data, rows: int, source: Source | None = None) -> Matrix:
         """Missing values give NaN, but a value that a term cannot take is refused."""
         matrix = self.matrix(data, rows)
-        for learnt, bad in matrix.undefined():
-            for name in learnt.factor.variables:
-                bad &= ~np.asarray(data[name] != data[name])
-            if bad.any():
-                row = int(bad.argmax())
-                raise undefined_error(learnt, data, row, source.row(row) if source else None)
+        matrix.check_defined(data, source.row if source else None)
         return matrix
 
     def read(self, source: Source) -> Matrix:
@@ -130,20 +169,36 @@ class Design:
             raise unknown("covariate", name, self.variables)
         return self.variables[name]
 
-    def stepped(self, name: str) -> list[str]:
-        """The factors through which a number enters in jumps."""
-        uses = [learnt for learnt in self.factors.values() if name in learnt.factor.variables]
-        return [learnt.factor.label for learnt in uses if learnt.groups or learnt.factor.jumps]
+    def is_linear_in(self, name: str) -> bool:
+        """Whether every column and the offset is a + b * name, with the other variables fixed."""
+        uses = [[f for f in term.factors if name in f.variables] for term in self.terms]
+        if self.variables[name].groups or any(len(factors) > 1 for factors in uses):
+            return False
+        return all(
+            is_straight(learnt, self.variables, name)
+            for learnt in self.factors.values()
+            if learnt.factor.code is not None and name in learnt.factor.variables
+        )
 
     def typical(self) -> dict[str, Any]:
         return {name: variable.typical for name, variable in self.variables.items()}
 
-    def row(self, values: Mapping[str, Any]) -> Array:
-        """The columns for one value of every covariate."""
-        if lacking := [name for name in self.variables if name not in values]:
+    def profiles(self, profiles: Sequence[Mapping[str, Any]]) -> Matrix:
+        """A row for each profile, which gives one value of every variable."""
+        if lacking := [name for name in self.variables if any(name not in p for p in profiles)]:
             raise CrmError(f"Give a value for {listing(lacking)} too: the model needs each one.")
-        data = {name: item.constant(values[name], 1) for name, item in self.variables.items()}
-        return self.checked_matrix(data, 1)()
+        data = {
+            name: variable.column([profile[name] for profile in profiles])
+            for name, variable in self.variables.items()
+        }
+        return self.checked_matrix(data, len(profiles))
+
+    def profile(self, values: Mapping[str, Any]) -> Matrix:
+        return self.profiles([values])
+
+    def row(self, values: Mapping[str, Any]) -> Array:
+        """The columns for one value of every variable."""
+        return self.profile(values)()
 
     def _arrange(self) -> None:
         spanned: set[frozenset[str]] = {frozenset()}
@@ -203,18 +258,14 @@ def _merge(scopes: list[Scope]) -> list[Scope]:
     return merged
 
 
-def check_finite(source: Source, name: str, values: Values) -> None:
-    if values.dtype.kind == "f":
-        problem = f"Column {show(name)} has a value that is infinite or beyond 1e100"
-        advice = "Correct it, or make it missing."
-        source.refuse_rows(np.abs(values) > np.float64(1e100), values, problem, advice)
-
-
-def undefined_error(learnt: LearntFactor, data: Data, row: int, place: str | None) -> CrmError:
-    given = " and ".join(f"{name} is {show(data[name][row])}" for name in learnt.factor.variables)
+def _undefined_error(
+    factor: Factor, data: Data, row: int, row_name: Callable[[int], str] | None
+) -> CrmError:
+    given = " and ".join(f"{name} is {show(data[name][row])}" for name in factor.variables)
+    place = f" in {row_name(row)}," if row_name else ""
     return CrmError(
-        f"{learnt.factor.label} is not a finite number{f' in {place},' if place else ''} where "
-        f"{given}. Correct the value, or choose a transform that can take it."
+        f"{factor.label} is not a finite number{place} where {given}. Correct the value, or "
+        "choose a transform that can take it."
     )
 
 

@@ -1,6 +1,6 @@
 """What a model remembers about a covariate, and checks new values against."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,8 @@ import pandas as pd
 from crm_nb.design.columns import Values, distinct, is_groups, read_numbers, recode
 from crm_nb.errors import CrmError, listing, show, unknown
 from crm_nb.levels import match_labels, plain
+
+_GLANCE = 2_000  # rows
 
 
 class Variable:
@@ -50,7 +52,10 @@ class Variable:
     def check(self, value: Any) -> Any:
         """One value as a known group or a finite number."""
         if self.groups is not None:
-            place = match_labels(self.groups, [value])[0] if isinstance(value, Hashable) else -1
+            place = -1
+            if isinstance(value, Hashable):
+                exact = self._places.get(value)
+                place = match_labels(self.groups, [value])[0] if exact is None else exact
             if place < 0:
                 raise unknown(f"{self.name} group", value, self.groups)
             return self.groups[place]
@@ -61,12 +66,30 @@ class Variable:
             pass
         raise CrmError(f"{self.name} must be one finite number; got {show(value)}.")
 
+    def column(self, values: Sequence[Any]) -> Values:
+        """Some values, each checked, as a column."""
+        checked = [self.check(value) for value in values]
+        if self._dtype is None:
+            return np.array(checked, float)
+        codes = [self._places[group] for group in checked]
+        return pd.Categorical.from_codes(np.array(codes, int), dtype=self._dtype, validate=False)
+
     def constant(self, value: Any, rows: int) -> Values:
-        value = self.check(value)
-        if self.groups is None:
-            return np.full(rows, value)
-        codes = np.full(rows, self.groups.index(value), np.int16)
-        return pd.Categorical.from_codes(codes, dtype=self._dtype, validate=False)
+        return self.column([value]).repeat(rows)
+
+    def examples(self) -> Values:
+        """Every group, or distinct fitted numbers with the lowest and highest among them."""
+        if self.groups is not None:
+            return self.column(self.groups)
+        return np.unique(np.append(self.glance(), [self.low, self.typical, self.high]))
+
+    def glance(self) -> np.ndarray:
+        """Fitted numbers from rows spread over the data. A pickled variable has none."""
+        values = self._seen[0]
+        if values is None:
+            return np.zeros(0)
+        values = values[:: max(len(values) // _GLANCE, 1)].astype(float)
+        return values[np.isfinite(values)]
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled Model carries no one's data."""
@@ -74,6 +97,10 @@ class Variable:
 
     def __repr__(self) -> str:
         return f"Variable({self.name!r})"
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return {group: place for place, group in enumerate(self.groups or ())}
 
     @cached_property
     def _summary(self) -> tuple[Any, Any, Any, bool]:

@@ -12,7 +12,7 @@ from crm_nb.core.likelihood import learn_basis
 from crm_nb.core.links import find_link
 from crm_nb.core.newton import approach
 from crm_nb.design.formula import Formula, parse
-from crm_nb.design.matrix import Design, Matrix, undefined_error
+from crm_nb.design.matrix import Design, Matrix
 from crm_nb.errors import CrmError, show
 from crm_nb.fitting.diagnosis import check_sizes
 from crm_nb.fitting.intake import Intake
@@ -59,6 +59,8 @@ def fit(
     (1435, [0.00639, 0.01737])
     """
     parsed, modelled, curve = parse(formula), check_event(event), find_link(link)
+    if parsed.survival or parsed.offsets or parsed.group:
+        raise CrmError("Surv(), offset() and (1 | group) cannot be fitted yet.")
     for option, value in {"robust": robust, "firth": firth}.items():
         if not isinstance(value, bool | np.bool_):
             raise CrmError(f"{option}= is True or False; got {show(value)}.")
@@ -79,15 +81,11 @@ def fit(
     with solving():
         rows = intake.sample(first_gate)
         sample = rows.collapsed()
-        matrix = Design.learn(parsed.terms, sample.data, sample.counts, len(sample))
+        matrix = Design.learn(parsed, sample.data, sample.counts, len(sample))
         design = matrix.design
-        for learnt, bad in matrix.undefined():
-            uses = [learnt.factor.key in term.key for term in parsed.terms]
-            if first := present[:, :-1][:, uses].any(axis=1).argmax():
-                bad &= gates_faced(sample.stage) > first
-            if bad.any():
-                row = int(bad.argmax())
-                raise undefined_error(learnt, sample.data, row, sample.row_name(row))
+        firsts = present.argmax(axis=0)
+        needed = [gates_faced(sample.stage) > first if first else None for first in firsts]
+        matrix.check_defined(sample.data, sample.row_name, needed)
         layout = Layout(present[:, design.term_of], shared[design.term_of])
     problem = Problem(
         formula=parsed,

@@ -9,11 +9,10 @@ import pandas as pd
 
 from crm_nb.core.algebra import Array
 from crm_nb.core.blocks import gates_faced
-from crm_nb.core.parallel import each
 from crm_nb.design import columns
-from crm_nb.design.columns import Source, Values, distinct, is_groups, read_numbers
+from crm_nb.design.columns import Source, check_finite, distinct, read_numbers
+from crm_nb.design.covariates import read_covariates, term_gaps, trim_groups
 from crm_nb.design.formula import Formula
-from crm_nb.design.matrix import check_finite
 from crm_nb.design.outcome import read_outcome
 from crm_nb.errors import CrmError, listing, show
 from crm_nb.fitting.sample import Sample, patterns
@@ -57,7 +56,9 @@ class Intake:
     def sample(self, first_gate: Mapping[str, int]) -> Sample:
         censored, weights = self._censored(), self._amounts(self.roles.get("weights"), whole=False)
         stratum, cluster = self._ids("strata"), self._ids("cluster")
-        data = self._covariates(first_gate)
+        data, blanks = read_covariates(self.formula, self.source)
+        for gaps in term_gaps(self.formula.parts, data, blanks):
+            self._gaps |= {name: self._gaps.get(name, False) | gaps[name] for name in gaps}
         rows = Sample(self.levels, data, self._level, self.source, None, weights, cluster, stratum)
         if self._position is not None:
             rows = replace(rows, stage=np.zeros(len(self.source.index), int)).take(self._position)
@@ -74,7 +75,8 @@ class Intake:
             assert rows.weights is not None
             weights = rows.weights / rows.weights.max()
             rows = replace(rows, weights=weights / np.average(weights, weights=rows.counts))
-        return replace(rows, data=self._trim_groups(rows, first_gate))
+        needed = {n: gates_faced(rows.stage) >= g for n, g in first_gate.items() if g > 1}
+        return replace(rows, data=trim_groups(self.formula, rows.data, needed))
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
         """From the table's rows to one for each row and level, where levels are columns."""
@@ -138,27 +140,6 @@ class Intake:
         self._note_gaps(name, codes < 0)
         return codes
 
-    def _covariates(self, names: Iterable[str]) -> dict[str, Values]:
-        grouped = {factor.grouped for term in self.formula.terms for factor in term.factors}
-        data = {
-            name: (columns.read_groups if name in grouped else columns.read_covariate)(
-                self.source[name]
-            )
-            for name in names
-        }
-
-        def scan(name: str) -> None:
-            values = data[name]
-            if is_groups(values):
-                self._note_gaps(name, values.codes < 0)
-            elif values.dtype.kind == "f" and not float(values @ values) < 1e200:
-                check_finite(self.source, name, values)
-                self._note_gaps(name, np.isnan(values))
-
-        with np.errstate(all="ignore"):
-            list((each if len(self.source.index) > 200_000 else map)(scan, list(data)))
-        return data
-
     def _drop(self, rows: Sample, first_gate: Mapping[str, int]) -> Sample:
         """Leave out rows that stand for nobody, and those that lack a value they need."""
         if not self._gaps and rows.mass is None:
@@ -184,26 +165,6 @@ class Intake:
             cause = f"Values are missing: {lacking}" if lacking else "Every count or weight is 0"
             raise CrmError(f"No rows are left to fit. {cause}. Check or leave out those columns.")
         return rows if keep.all() else rows.take(np.flatnonzero(keep))
-
-    def _trim_groups(self, rows: Sample, first_gate: Mapping[str, int]) -> dict[str, Values]:
-        """Keep only groups that someone at risk is in, so that no empty one is the reference."""
-        factors = [factor for term in self.formula.terms for factor in term.factors]
-        data = dict(rows.data)
-        for name, values in rows.data.items():
-            if is_groups(values):
-                codes = values.codes
-                if first_gate[name] > 1:
-                    codes = codes[gates_faced(rows.stage) >= first_gate[name]]
-                used = np.zeros(len(values.categories), bool)
-                for part in (codes[:10_000], codes):
-                    if not used.all():
-                        used[part] = True
-                if not used.all():
-                    data[name] = values.set_categories(values.categories[used])
-                if not any(factor.lists_groups and factor.grouped == name for factor in factors):
-                    advice = " If they do differ, list them all with C(..., levels=[...])."
-                    columns.check_spelling(name, data[name].categories, advice)
-        return data
 
     def _number_units(self, rows: Sample) -> Sample:
         """Number strata, and clusters within them, and refuse a stratum with a single unit."""

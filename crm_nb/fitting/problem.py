@@ -71,9 +71,7 @@ class Problem:
 
     def matrix(self, sample: Sample | None = None) -> Matrix:
         sample = self.sample if sample is None else sample
-        matrix = self.design.matrix(sample.data, len(sample))
-        list(matrix.undefined())
-        return matrix
+        return self.design.matrix(sample.data, len(sample))
 
     def likelihood(self, matrix: Matrix | None = None) -> Likelihood:
         """Built anew when wanted, so that a Fit does not hold a second copy of the data."""

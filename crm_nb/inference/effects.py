@@ -15,6 +15,7 @@ from crm_nb.core.algebra import Array, reach_probs
 from crm_nb.core.basis import Basis
 from crm_nb.core.equations import Equations
 from crm_nb.core.parallel import total
+from crm_nb.design.derivatives import either_side
 from crm_nb.design.factors import Data
 from crm_nb.display import plots
 from crm_nb.errors import CrmError, listing, show
@@ -153,14 +154,9 @@ def _changes(problem: Problem, name: Any, between: Any, at: Any) -> Iterable[_Ch
     design, sample = problem.design, problem.sample
     variable, held = design.variable(name), design.check(at)
     if between is None and not variable.groups and not variable.binary:
-        if stepped := design.stepped(name):
-            raise CrmError(
-                f"{name} enters in steps, through {stepped[0]}, so it has no effect per unit. "
-                "Compare two values with between=(from, to), or write a bend with np.maximum."
-            )
         data = problem.people_with(held)
-        down, up = _either_side(problem, name, data[name].astype(float, copy=False))
-        weights = sample.shares / (up - down)
+        down, up, width = either_side(design, data, name)
+        weights = sample.shares / width
         yield _Change(
             name, f"per unit of {name}", {**data, name: down}, {**data, name: up}, weights
         )
@@ -176,24 +172,6 @@ def _changes(problem: Problem, name: Any, between: Any, at: Any) -> Iterable[_Ch
         plain = between is None and len(groups) == 2
         term = name if plain else f"{name}: {figures[0]} vs {figures[1]}"
         yield _Change(term, words, before, after, sample.shares)
-
-
-def _either_side(problem: Problem, name: str, x: Array) -> tuple[Array, Array]:
-    """Values a small step below and above, for a numerical derivative."""
-    variable, terms = problem.design.variables[name], problem.design.terms
-    low, high = min(variable.low, x[0]), max(variable.high, x[0])
-    glance = problem.sample.data[name][:: max(len(x) // 2_000, 1)].astype(float)
-    apart = (distance := np.abs(glance - variable.typical))[distance > 0]
-    spread = float(np.median(apart)) if len(apart) else high - low or 1.0  # deaf to wild values
-    least = 1e-11 * np.abs(x)
-    bounded = any("bs(" in term.label for term in terms if name in term.variables)
-    # Powers of a calendar year would swallow a tiny step.
-    if low == high or (low > 50 * spread and not bounded):
-        step = np.maximum(1e-3 * spread, least)
-        return x - step, x + step
-    # The step follows the value's size, as a logarithm needs, and stays in the fitted range.
-    step = np.maximum(1e-5 * np.clip(np.abs(x), low if low > 0 else 1e-3 * spread, spread), least)
-    return np.maximum(x - step, low), np.minimum(x + step, high)
 
 
 def _average(fit: Fit, change: _Change, measure: _Measure) -> tuple[Array, Array]:

@@ -1,8 +1,10 @@
 """A change in covariates, as two rows of the design matrix and in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from crm_nb.core.algebra import Array
 from crm_nb.design.matrix import Design
@@ -18,8 +20,15 @@ class Contrast(NamedTuple):
     before: dict[str, Any]
     after: dict[str, Any]
 
-    def difference(self, design: Design) -> Array:
-        return (design.row(self.after) - design.row(self.before))[:, 0]
+
+def differences(design: Design, contrasts: Sequence[Contrast]) -> tuple[Any, Array]:
+    """The change in each column, as a sparse contrasts x columns array, and in the offset."""
+    before = design.profiles([contrast.before for contrast in contrasts])
+    after = design.profiles([contrast.after for contrast in contrasts])
+    columns = after.sparse() - before.sparse()
+    if after.offset is None or before.offset is None:
+        return columns, np.zeros(len(contrasts))
+    return columns, after.offset - before.offset
 
 
 def ends(variable: Variable, change: Any, start: Any) -> tuple[Any, Any]:
@@ -38,21 +47,24 @@ def given(design: Design, changes: Mapping[str, Any], at: Mapping[str, Any]) -> 
     for name in changes:
         design.variable(name)
     pairs = {name for name, change in changes.items() if isinstance(change, tuple | list)}
-    if lacking := [name for name in _matter(design, changes) if name not in {*at, *pairs}]:
+    matter = _matter(design, changes)
+    if lacking := [name for name in matter if name not in {*at, *pairs}]:
         example = ", ".join(f"{show(n)}: {show(design.variables[n].typical)}" for n in lacking)
         raise CrmError(
             f"This ratio depends on the value of {listing(lacking)}. Say where it starts, for "
             f"example with at={{{example}}}."
         )
-    return _contrast(design, changes, at)
+    return _contrast(design, changes, at, {**design.typical(), **at}, matter)
 
 
 def usual(design: Design, at: Mapping[str, Any]) -> list[Contrast]:
     """A step up in each number, and each group against the first, from typical values."""
     contrasts = []
-    for name, variable in design.variables.items():
+    start = {**design.typical(), **at}
+    for name in design.predictors:
+        variable, matter = design.variables[name], _matter(design, [name])
         changes: list[Any] = [1]
-        curved = name not in at and name in _matter(design, {name: 1})
+        curved = name not in at and name in matter
         if variable.groups:
             changes = [(variable.groups[0], group) for group in variable.groups[1:]]
         elif variable.binary:
@@ -61,27 +73,31 @@ def usual(design: Design, at: Mapping[str, Any]) -> list[Contrast]:
             step = 10.0 ** math.floor(math.log10(max((variable.high - variable.low) / 20, 1)))
             end = min(variable.typical + step, variable.high)
             changes = [(max(variable.low, end - step), end)]
-        contrasts += [_contrast(design, {name: change}, at) for change in changes]
+        contrasts += [_contrast(design, {name: c}, at, start, matter) for c in changes]
     if not contrasts:
         raise CrmError("The model has no covariate to compare. Add one to it.")
     return contrasts
 
 
-def _matter(design: Design, changes: Mapping[str, Any]) -> list[str]:
+def _matter(design: Design, changes: Collection[str]) -> list[str]:
     """The covariates whose starting values affect the difference."""
     names = []
-    for term in design.terms:
-        if changed := [name for name in term.variables if name in changes]:
-            names += [name for name in term.variables if name not in changes]
-            uses = [factor for factor in term.factors if {*factor.variables} & {*changed}]
-            if len(changed) > 1 or len(uses) > 1 or not uses[0].linear:
-                names += [name for name in changed if not design.variables[name].groups]
+    for part in (*design.terms, *design.offsets):
+        if changed := [name for name in part.variables if name in changes]:
+            names += [name for name in part.variables if name not in changes]
+            numbers = [name for name in changed if not design.variables[name].groups]
+            names += [name for name in numbers if changed[1:] or not design.is_linear_in(name)]
     return list(dict.fromkeys(names))
 
 
-def _contrast(design: Design, changes: Mapping[str, Any], at: Mapping[str, Any]) -> Contrast:
-    matter = _matter(design, changes)
-    before = {**design.typical(), **at}
+def _contrast(
+    design: Design,
+    changes: Mapping[str, Any],
+    at: Mapping[str, Any],
+    baseline: Mapping[str, Any],
+    matter: list[str],
+) -> Contrast:
+    before = dict(baseline)
     after, terms, labels, words = dict(before), [], [], []
     for name, change in changes.items():
         variable = design.variables[name]

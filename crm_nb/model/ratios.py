@@ -29,12 +29,13 @@ def ratio_table(
         changes = contrasts.usual(design, start)
     else:
         changes = [contrasts.given(design, contrast, start)]
-    differences = np.array([change.difference(design) for change in changes])
+    columns, offset = contrasts.differences(design, changes)
+    differences = columns.toarray()
     applies = layout.present @ (differences != 0).T
     gates, which = np.nonzero(applies | ~applies.any(axis=0))
     jacobian = np.zeros((len(gates), layout.size + 1))
     np.put_along_axis(jacobian, layout.index[gates], differences[which], axis=1)
-    logs = jacobian[:, :-1] @ spec.params
+    logs = jacobian[:, :-1] @ spec.params + offset[which]
     with np.errstate(over="ignore"):
         numbers = {"estimate": np.exp(logs)}
     if uncertainty is not None:

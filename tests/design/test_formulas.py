@@ -56,7 +56,7 @@ def test_columns_are_formulaics(terms):
         ("0 + g", "own intercept"),
         ("x - 1", "own intercept"),
         (".", "Name each covariate"),
-        ("x | g", "no |"),
+        ("x | g", "brackets of its own"),
         ("x +", "Cannot read"),
         ("x z", "Cannot read"),
         ("X", 'Did you mean "x"'),

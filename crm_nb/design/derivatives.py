@@ -1,0 +1,80 @@
+"""The steps of a numerical derivative, for variables whose terms have one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crm_nb.core.algebra import Array
+from crm_nb.design.factors import Data, LearntFactor
+from crm_nb.design.matrix import Design
+from crm_nb.design.shapes import has_jump, steep_row
+from crm_nb.design.variables import Variable
+from crm_nb.errors import CrmError, show
+
+_STEP = 1e-5  # as a share of a value's size, or of the variable's spread if that is less
+_WIDE_STEP = 1e-3  # as a share of the spread
+_LEAST_STEP = 1e-11  # as a share of a value's size, to stay clear of rounding
+_FAR_FROM_ZERO = 50  # spreads
+
+
+class Sides(NamedTuple):
+    below: Array
+    above: Array
+    width: Array  # 1 where the variable is missing, so that a filled gap changes by 0
+
+
+def either_side(design: Design, data: Data, name: str) -> Sides:
+    """Values of a variable a small step each way. Refused if a term has no finite derivative."""
+    variable, x = design.variable(name), np.asarray(data[name], float)
+    uses = [learnt for learnt in design.factors.values() if name in learnt.factor.variables]
+    computed = [learnt for learnt in uses if learnt.factor.code is not None]
+    advice = "so it has no effect per unit. Compare two values with between=(from, to)"
+    with np.errstate(all="ignore"):
+        for learnt in computed:
+            if has_jump(learnt, data, variable):
+                raise CrmError(
+                    f"{name} enters in steps, through {learnt.factor.label}, {advice}, or write a "
+                    "bend with np.maximum."
+                )
+        sides = _steps(variable, x, computed, data)
+        for learnt in computed:
+            for side in sides:
+                if (row := steep_row(learnt, data, name, side)) is not None:
+                    raise CrmError(
+                        f"{learnt.factor.label} has no finite slope where {name} is "
+                        f"{show(float(x[row]))}, {advice}."
+                    )
+    below, above = sides
+    return Sides(below, above, np.where(np.isnan(x), 1, above - below))
+
+
+def _steps(
+    variable: Variable, x: Array, computed: list[LearntFactor], data: Data
+) -> tuple[Array, Array]:
+    low, high = np.fmin.reduce(x, initial=variable.low), np.fmax.reduce(x, initial=variable.high)
+    distances = np.abs(variable.glance() - variable.typical)
+    distances = distances[distances > 0]
+    # A median, so that one wild value does not coarsen every step.
+    spread = float(np.median(distances)) if len(distances) else high - low or 1.0
+    least = _LEAST_STEP * np.abs(x)
+    if low == high or low > _FAR_FROM_ZERO * spread:
+        # Powers of a calendar year would swallow a tiny step.
+        step = np.maximum(_WIDE_STEP * spread, least)
+        if all(_takes(f, data, variable.name, x, step) for f in computed):
+            return x - step, x + step
+    # The step follows the value's size, as a logarithm needs, and stays in the fitted range.
+    smallest = low if low > 0 else _WIDE_STEP * spread
+    step = np.maximum(_STEP * np.clip(np.abs(x), smallest, spread), least)
+    return np.maximum(x - step, low), np.minimum(x + step, high)
+
+
+def _takes(learnt: LearntFactor, data: Data, name: str, x: Array, step: Array) -> bool:
+    """Whether a factor has values a step beyond the ends of the data. A spline may not."""
+    ends = np.array([np.nanargmin(x), np.nanargmax(x)])
+    rows = {other: data[other][ends] for other in learnt.factor.variables}
+    try:
+        return bool(
+            np.isfinite(learnt.evaluate({**rows, name: x[ends] + step[ends] * [-1, 1]})).all()
+        )
+    except CrmError:
+        return False
