@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from crm_nb.gates.inputs import (
     by_level,
     check_probabilities,
     gate_probabilities,
+    level_values,
     number_list,
     read_counts,
 )
@@ -38,6 +40,8 @@ from crm_nb.levels import (
     gate_label,
     gate_name,
 )
+
+ROUNDING = 1e-12  # relative; a cumulative probability this close to q has reached it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,6 +166,29 @@ class Gates:
         {'A': 2, 'B': 1, 'C': 1}
         """
         return self._by_level(self._counts, "people") if self._counts else None
+
+    def quantile(self, q: float) -> Hashable:
+        """The lowest level whose cumulative probability is at least `q`; 0.5 gives the median.
+
+        >>> gates = Gates.from_counts([1, 7, 2])
+        >>> gates.quantile(0.8), gates.quantile(0.81)
+        ('B', 'C')
+        """
+        if isinstance(q, bool) or not isinstance(q, Real) or not 0 <= float(q) <= 1:
+            raise CrmError(f"q must be one number from 0 to 1, such as 0.5; got {q!r}.")
+        flow = self._flow()
+        if q == 1:  # a sum cannot tell a tiny tail from none
+            return self.levels[np.flatnonzero(flow.reach)[-1]]
+        reached = np.cumsum(flow.category) >= q * (1 - ROUNDING)
+        return self.levels[int(np.argmax(reached))]
+
+    def mean(self, values: Numbers | None = None) -> float:
+        """The mean of a number for each level: a list, a mapping, or numeric levels themselves.
+
+        >>> Gates.from_counts([2, 1, 1]).mean([8, 12, 16])
+        11.0
+        """
+        return float(level_values(self.levels, values) @ self._flow().category)
 
     def risk_sets(self) -> pd.DataFrame:
         """Who faces each gate and what they do: people, or without counts, shares of everyone.

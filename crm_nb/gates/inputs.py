@@ -98,3 +98,20 @@ def check_probabilities(chances: Array) -> None:
             f"Probabilities must lie between 0 and 1; got {listing(wrong.tolist(), 5)}. Divide "
             "percentages by 100, and use from_counts for counts or from_logits for logits."
         )
+
+
+def level_values(levels: Levels, values: Any = None) -> Array:
+    """A number for each level: from a list in order, a mapping, or numeric levels themselves.
+
+    >>> level_values(("low", "high"), {"high": 16, "low": 9}).tolist()
+    [9.0, 16.0]
+    """
+    try:
+        if hasattr(values, "items"):
+            values = [values[level] for level in levels]
+        numbers = np.array(levels if values is None else values, float)
+    except (KeyError, TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.shape != (len(levels),) or not np.isfinite(numbers).all():
+        raise CrmError(f"Give values= one number for each level, in order: {listing(levels)}.")
+    return numbers

@@ -3,14 +3,15 @@
 import os
 
 import pytest
-from lab import Lab, chromium_path, launch
+from lab import PATIENCE, Lab, chromium_path, launch
 
 
 @pytest.fixture(scope="module")
 def browser():
     # By module, since Playwright's event loop must be gone before nbval starts its own.
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         path = chromium_path(playwright)
         if path is None:

@@ -18,6 +18,11 @@ SETTINGS = {
     "apputils-extension/themes": {"adaptive-theme": True},
 }
 PATIENCE = 90  # seconds; only a failure waits this long
+# Holds back what the page sends to the kernel, which adds that long to every round trip.
+SLOW_LINK = """
+const send = WebSocket.prototype.send;
+WebSocket.prototype.send = function (data) { setTimeout(() => send.call(this, data), %d); };
+"""
 
 
 def chromium_path(playwright):
@@ -70,8 +75,11 @@ class Lab:
         self.process.terminate()
         self.process.wait(PATIENCE)
 
-    def open(self, source, theme="light", size=(1366, 900)):
-        """Open, untrusted, a list of code cells, a notebook node or a copy of a notebook file."""
+    def open(self, source, theme="light", size=(1366, 900), delay=0):
+        """Open, untrusted, a list of code cells, a notebook node or a copy of a notebook file.
+
+        `delay` is the seconds that a round trip to the kernel takes.
+        """
         if isinstance(source, list):
             cells = [nbformat.v4.new_code_cell(code) for code in source]
             source = nbformat.v4.new_notebook(cells=cells)
@@ -83,8 +91,10 @@ class Lab:
         viewport = {"width": size[0], "height": size[1]}
         page = self.browser.new_page(viewport=viewport, color_scheme=theme)
         page.set_default_timeout(PATIENCE * 1000)
+        if delay:
+            page.add_init_script(SLOW_LINK % (1000 * delay))
         page.goto(f"{self.url}lab/workspaces/{name}/tree/{name}.ipynb?token={self.token}")
-        self.notebooks.append(Notebook(page))
+        self.notebooks.append(Notebook(page, self.root / f"{name}.ipynb"))
         return self.notebooks[-1]
 
     def close_notebooks(self):
@@ -97,19 +107,39 @@ class Lab:
 class Notebook:
     """An open notebook. `page` is Playwright's."""
 
-    def __init__(self, page):
-        self.page = page
-        page.wait_for_function(
+    def __init__(self, page, path):
+        self.page, self.path = page, path
+        self._wait_for_kernel()
+
+    def _wait_for_kernel(self):
+        self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
             " === 'idle'"
         )
-        page.locator("#jupyterlab-splash").wait_for(state="detached")
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
 
     def run(self):
         """Run every cell, and wait for the last."""
         self.page.evaluate(
             "async () => { await jupyterapp.commands.execute('notebook:run-all-cells') }"
         )
+        return self
+
+    def save(self):
+        """Write the notebook to `path`, as autosave does."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return self
+
+    def restart(self):
+        """Restart the kernel."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        return self
+
+    def reopen(self):
+        """Load the page again, from what was saved."""
+        self.page.once("dialog", lambda dialog: dialog.accept())
+        self.page.reload()
+        self._wait_for_kernel()
         return self
 
     def output(self, position):
