@@ -1,29 +1,40 @@
-"""The one table, as plain text, HTML and LaTeX."""
+"""The one table: on display, as plain text, HTML and LaTeX, and saved."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import html
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 
-from crm_nb.display.text import NOISE, columns_taken, html_text, latex_text, number, paragraph
+from crm_nb.display.cells import Cells
+from crm_nb.display.files import FilePath, file_path, write_file
+from crm_nb.display.latex import ARTICLE_WIDTH, latex_table
+from crm_nb.display.screen import html_table, text_table
+from crm_nb.display.spreadsheet import csv_file
+from crm_nb.display.text import NOISE, html_text, number, one_line
+from crm_nb.errors import CrmError, listing, show
 
 MOST_ROWS = 200
 ROWS_AT_EACH_END = 15
-SENTENCE_LENGTH = 44  # a column with a longer cell holds sentences, which wrap
-
-_NUMERIC = re.compile(r"[-+−–<>≈(\[]?[\d\s.,e+\-−/%()\[\]×…]*(inf)?|.*\d to -?\d.*")
-_LEFT = "text-align:left"
-_RULE = "border-bottom:1px solid #888"
+NARROWEST_PAGE = 7  # centimetres: one column of a two-column journal
+MEDIA_TYPES = {
+    ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    ".tex": "application/x-tex",
+    ".html": "text/html",
+    ".csv": "text/csv",
+}
 
 
 class Table:
     """Numbers that display themselves. `to_frame()` gives them unrounded.
 
     `shown` is what is displayed, when that differs from `frame`; a function is called only on
-    display. `sections` has a heading for each row, and `notes` go underneath.
+    display. `sections` has a heading for each row, and `notes` go underneath. Columns with two
+    levels get two rows of headers. A subclass reads its numbers from `frame`.
 
     >>> frame = pd.DataFrame({"level": ["low", "high"], "people": [1200, 400], "p": [0.75, 0.25]})
     >>> Table(frame, title="Outcome", notes=["One row for each level."])
@@ -44,14 +55,15 @@ class Table:
         notes: Iterable[str] = (),
     ) -> None:
         self._frame = frame
-        if shown is None:  # row labels are shown, unless they are mere positions
-            labelled = any(frame.index.names) or frame.index.dtype.kind not in "iu"
-            names = [name or "" for name in frame.index.names]
-            shown = frame.reset_index(names=names, allow_duplicates=True) if labelled else frame
-        self._shown = shown
+        self._shown = _with_row_labels(frame) if shown is None else shown
         self._sections = sections
         self.title = title
         self.notes = tuple(notes)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The numbers themselves, to read and never to change."""
+        return self._frame
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of the numbers, unrounded.
@@ -67,26 +79,62 @@ class Table:
         >>> "<td>0.5000</td>" in Table(pd.DataFrame({"p": [0.5]}), title="Half").to_html()
         True
         """
-        return self._grid(elide=False).html()
+        return self.grid().html()
 
-    def to_latex(self) -> str:
-        r"""Every row as a LaTeX tabular that needs no package.
+    def to_latex(self, width: float = ARTICLE_WIDTH) -> str:
+        r"""Every row as LaTeX that needs no package, for text `width` centimetres wide.
 
         >>> r"0.5000 \\" in Table(pd.DataFrame({"p": [0.5]}), title="Half").to_latex()
         True
         """
-        return self._grid(elide=False).latex()
+        if not isinstance(width, Real) or not NARROWEST_PAGE <= width < 100:
+            raise CrmError(
+                f"width is that of the page's text in centimetres, from {NARROWEST_PAGE} to 100, "
+                f"such as 16; got {show(width)}."
+            )
+        return self.grid().latex(width)
+
+    def to_bytes(self, suffix: str) -> bytes:
+        """What `save` writes to a file whose name ends like this, as for a download.
+
+        >>> Table(pd.DataFrame({"p": [0.5]}), title="Half").to_bytes(".csv").decode("utf-8-sig")
+        'p\\r\\n0.5\\r\\n'
+        """
+        match str(suffix).lower().lstrip("."):
+            case "docx":
+                from crm_nb.display.word import word_file  # python-docx is slow to import
+
+                return word_file(self.title, self.grid().cells.with_minus_signs(), self.notes)
+            case "tex":
+                return f"{self.to_latex()}\n".encode()
+            case "html" | "htm":
+                return _web_page(self.title, self.to_html()).encode(errors="replace")
+            case "csv":
+                return csv_file(_with_row_labels(self._frame))
+        got = f"not {show(suffix)}" if suffix else "and this name has none"
+        raise CrmError(f"A table is saved with one of the endings {listing(MEDIA_TYPES)}, {got}.")
+
+    def save(self, path: FilePath, overwrite: bool = False) -> None:
+        """Write every row to a .docx, .tex, .html or .csv file. CSV holds `to_frame()`.
+
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Table(pd.DataFrame({"p": [0.5]}), title="Half").save(f"{folder}/half.docx")
+        """
+        file = file_path(path)
+        write_file(file, self.to_bytes(file.suffix), overwrite=overwrite)
 
     def __repr__(self) -> str:
-        return self._grid(elide=True).text()
+        return self.grid(elide=True).text()
 
     def _repr_html_(self) -> str:
-        return self._grid(elide=True).html()
+        return self.grid(elide=True).html()
 
     def _repr_latex_(self) -> str:
-        return self._grid(elide=True).latex()
+        return self.grid(elide=True).latex()
 
-    def _grid(self, elide: bool) -> "Grid":
+    def grid(self, elide: bool = False) -> "Grid":
+        """What is shown, as text: every row, or with `elide` the two ends of a long table."""
         shown = self._shown() if callable(self._shown) else self._shown
         size, notes = len(shown), self.notes
         kept = np.arange(size)
@@ -98,16 +146,18 @@ class Table:
             # Beside a standard error we can tell a tiny estimate from a solver's leftovers.
             errors = self._frame["se"].iloc[kept].to_numpy(float, na_value=np.nan)
             noise = np.where(errors > 0, 1e-8 * np.minimum(errors, 1), NOISE)
-        values = shown.iloc[kept].itertuples(index=False, name=None)
-        rows = [
-            [_cell(value, floor) for value in row] for row, floor in zip(values, noise, strict=True)
-        ]
+        floors = noise.tolist()
+        columns = [map(_cell, values.tolist(), floors) for _, values in shown.iloc[kept].items()]
+        rows = list(zip(*columns, strict=True)) if columns else [()] * len(kept)
         headings = [] if self._sections is None else list(self._sections)
         sections = [headings[row] if headings else "" for row in kept]
         if len(kept) < size:
-            rows.insert(ROWS_AT_EACH_END, ["…"] * shown.shape[1])
+            rows.insert(ROWS_AT_EACH_END, ("…",) * shown.shape[1])
             sections.insert(ROWS_AT_EACH_END, sections[ROWS_AT_EACH_END - 1])
-        return Grid(self.title, [str(name) for name in shown.columns], rows, notes, sections)
+        names = [name if isinstance(name, tuple) else (name,) for name in shown.columns]
+        parts = [[one_line(part) for part in name if part != ""] or [""] for name in names]
+        headers, spanners = [part[-1] for part in parts], [", ".join(part[:-1]) for part in parts]
+        return Grid(self.title, headers, rows, notes, sections, spanners)
 
 
 @dataclass(frozen=True)
@@ -125,80 +175,22 @@ class Grid:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     sections: Sequence[str] = ()
+    spanners: Sequence[str] = ()
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells.from_text(self.headers, self.spanners, self.rows, self.sections)
 
     def text(self) -> str:
-        """Aligned columns. Sentences go on their own lines, under their row."""
-        kinds = self._kinds()
-        inline = [column for column, kind in enumerate(kinds) if kind != "sentence"]
-        widths = [max(map(columns_taken, c)) for c in zip(self.headers, *self.rows, strict=True)]
-        indent = "  " if any(self.sections) else ""
-
-        def line(row: Sequence[str]) -> str:
-            pads = [" " * (widths[c] - columns_taken(row[c])) for c in range(len(row))]
-            cells = [pads[c] + row[c] if kinds[c] == "number" else row[c] + pads[c] for c in inline]
-            return (indent + "  ".join(cells)).rstrip()
-
-        lines = [paragraph(self.title), line(self.headers)]
-        for heading, row in self._headed_rows():
-            sentences = [cell for c, cell in enumerate(row) if c not in inline]
-            below = [paragraph(sentence, indent + "    ") for sentence in sentences]
-            # A long label in the first column still comes before its numbers.
-            before = paragraph(row[0], indent) if 0 not in inline else ""
-            lines += [paragraph(heading), before, line(row), *below[bool(before) :]]
-        return "\n".join(filter(None, [*lines, *map(paragraph, self.notes)]))
+        return text_table(self.title, self.cells, self.notes)
 
     def html(self) -> str:
-        """Inline styles and inherited colours only, to suit untrusted notebooks and any theme."""
-        kinds = self._kinds()
-        styles = {"number": "", "label": f"{_LEFT};white-space:nowrap"}
-        styles["sentence"] = f"{_LEFT};max-width:36em"
-        opening = [f'<td style="{styles[kind]}">' if styles[kind] else "<td>" for kind in kinds]
-        head = "".join(
-            f'<th style="{_RULE};{styles[kind] or "text-align:right"}">{html_text(header)}</th>'
-            for header, kind in zip(self.headers, kinds, strict=True)
-        )
-        body = []
-        for heading, row in self._headed_rows():
-            if heading:
-                body.append(f'<th colspan="{len(row)}" style="{_LEFT}">{html_text(heading)}</th>')
-            cells = map(html_text, _with_minus_signs(row, kinds))
-            body.append("".join(f"{td}{c}</td>" for td, c in zip(opening, cells, strict=True)))
-        return (
-            f'<div style="line-height:1.35;overflow-x:auto">{html_title(self.title)}'
-            '<table cellpadding="4" style="border-collapse:collapse;text-align:right;'
-            f'table-layout:auto;margin:4px 0;{_RULE}"><thead><tr>{head}</tr></thead><tbody>'
-            + "".join(f"\n<tr>{row}</tr>" for row in body)
-            + f"</tbody></table>{''.join(map(html_note, self.notes))}</div>"
-        )
+        table = html_table(self.cells.with_minus_signs())
+        parts = [html_title(self.title), table, *map(html_note, self.notes)]
+        return f'<div style="line-height:1.35;overflow-x:auto">{"".join(parts)}</div>'
 
-    def latex(self) -> str:
-        """A title, a tabular and the notes."""
-        kinds = self._kinds()
-        formats = {"number": "r", "label": "l", "sentence": r"p{0.4\linewidth}"}
-
-        def line(row: Sequence[str]) -> str:
-            return " & ".join(map(latex_text, _with_minus_signs(row, kinds))) + r" \\"
-
-        lines = [rf"\noindent\textbf{{{latex_text(self.title)}}}", ""]
-        lines += [rf"\noindent\begin{{tabular}}{{{''.join(formats[kind] for kind in kinds)}}}"]
-        lines += [r"\hline", line(self.headers), r"\hline"]
-        for heading, row in self._headed_rows():
-            if heading:
-                lines += [rf"\multicolumn{{{len(row)}}}{{l}}{{\emph{{{latex_text(heading)}}}}} \\"]
-            lines += [line(row)]
-        lines += [r"\hline", r"\end{tabular}"]
-        lines += [f"\n\\noindent{{\\small {latex_text(note)}}}" for note in self.notes]
-        return "\n".join(lines)
-
-    def _kinds(self) -> list[str]:
-        return [_kind([row[column] for row in self.rows]) for column in range(len(self.headers))]
-
-    def _headed_rows(self) -> Iterator[tuple[str, Sequence[str]]]:
-        """Each row, with its section's heading if it is the first of that section."""
-        previous = ""
-        for section, row in zip(self.sections or [""] * len(self.rows), self.rows, strict=True):
-            yield ("" if section == previous else section), row
-            previous = section
+    def latex(self, width: float = ARTICLE_WIDTH) -> str:
+        return latex_table(self.title, self.cells.with_minus_signs(), self.notes, width)
 
 
 def html_title(title: str) -> str:
@@ -207,7 +199,7 @@ def html_title(title: str) -> str:
     >>> "Gates &amp; levels" in html_title("Gates & levels")
     True
     """
-    return f'<div style="font-weight:600;margin-top:6px">{html_text(title)}</div>' if title else ""
+    return f'<div style="margin-top:6px"><b>{html_text(title)}</b></div>' if title else ""
 
 
 def html_note(note: str) -> str:
@@ -219,24 +211,28 @@ def html_note(note: str) -> str:
     return f'<div style="font-size:90%;max-width:62em;margin:2px 0">{html_text(note)}</div>'
 
 
+def _web_page(title: str, body: str) -> str:
+    return (
+        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{html.escape(title)}'
+        f'</title></head>\n<body style="font-family:sans-serif">{body}</body></html>\n'
+    )
+
+
+def _with_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
+    """Row labels as the first columns, unless they are mere positions."""
+    if not any(frame.index.names) and frame.index.dtype.kind in "iu":
+        return frame
+    names = [name or "" for name in frame.index.names]
+    return frame.reset_index(names=names, allow_duplicates=True)
+
+
 def _cell(value: object, noise: float) -> str:
     if isinstance(value, str | bool | np.bool_):
-        return str(value)
+        return one_line(value)
+    if isinstance(value, float) and not math.isnan(value):  # the commonest case, and a quick test
+        return number(value, noise)
     if pd.isna(value) is True:
         return ""
     if isinstance(value, Integral):
         return f"{int(value):,}"
-    return number(float(value), noise) if isinstance(value, Real) else str(value)
-
-
-def _kind(cells: Sequence[str]) -> str:
-    if all(map(_NUMERIC.fullmatch, cells)):
-        return "number"
-    return "sentence" if max(map(len, cells)) > SENTENCE_LENGTH else "label"
-
-
-def _with_minus_signs(row: Sequence[str], kinds: Sequence[str]) -> list[str]:
-    return [
-        "−" + cell[1:] if kind == "number" and cell[:1] == "-" else cell
-        for cell, kind in zip(row, kinds, strict=True)
-    ]
+    return number(float(value), noise) if isinstance(value, Real) else one_line(value)

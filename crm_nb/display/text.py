@@ -3,22 +3,27 @@
 import html
 import math
 import re
+import sys
 import textwrap
 import unicodedata
+
+from crm_nb.display.tex_characters import in_tex
 
 NOISE = 1e-12
 UNDEFINED = "–"
 LINE_WIDTH = 96
+# What stays on one line in print: a word, or up to 20 characters of a longer one.
+WORD = re.compile(r"[^ ]{1,20}(?![^ ])|[^ ]{1,19}[_:/]|[^ ]{1,20}")
 
 # Exact ties such as 0.03125 would round either way with the last bit. This sends them all up.
 _NUDGE = 1 + 3e-13
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\textquotedbl{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}", "\n": " "}
-    | {"×": r"$\times$", "−": "$-$", "≈": r"$\approx$", "≥": r"$\geq$", "≤": r"$\leq$"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+_IN_ASCII = str.maketrans(
+    {"−": "-", "×": "*", "÷": "/", "≈": "~", "…": "...", "’": "'", "▸": ">", "→": "->", "±": "+/-"}
+    | {"✓": "[ok]", "✗": "[x]", "β": "beta"}
+    | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 )
+_DASH_ALONE = re.compile(r"(?<!\w)–|–(?!\w)")  # inside a range, it is a user's label
 
 
 def number(x: float, noise: float = NOISE) -> str:
@@ -99,12 +104,38 @@ def html_text(text: object) -> str:
 
 
 def latex_text(text: object) -> str:
-    r"""Text for a LaTeX document.
+    r"""Text for a LaTeX document, with no package needed.
 
-    >>> print(latex_text("50% of a_b"))
-    50\% of a\_b
+    >>> print(latex_text("50% of a_b, c₁ ≥ 0"))
+    50\% of a\_b, c\textsubscript{1} $\geq$ 0
     """
-    return re.sub("-(?=-)", "-{}", str(text).translate(_LATEX))
+    words = unicodedata.normalize("NFC", one_line(text)).split(" ")
+    return " ".join(r"\allowbreak{}".join(map(in_tex, WORD.findall(word))) for word in words)
+
+
+def one_line(text: object) -> str:
+    r"""Text with spaces for line breaks and for whatever else a document cannot hold.
+
+    >>> one_line("high\nschool")
+    'high school'
+    """
+    return _CONTROL.sub(" ", str(text))
+
+
+def printable(text: str) -> str:
+    """Text that `print` cannot fail on. Every repr passes through here.
+
+    The library's signs become ASCII on every machine, since the file that they are printed to is
+    unknown. Other characters stay, unless the console lacks them: then they are escaped.
+
+    >>> printable("c₁ ÷ c₂ ≈ 0.33")
+    'c1 / c2 ~ 0.33'
+    """
+    if text.isascii():
+        return text
+    text = _DASH_ALONE.sub("-", text.translate(_IN_ASCII))
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, errors="backslashreplace").decode(encoding)
 
 
 def columns_taken(text: str) -> int:
@@ -113,15 +144,22 @@ def columns_taken(text: str) -> int:
     >>> columns_taken("abc"), columns_taken("大学")
     (3, 4)
     """
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+    if text.isascii():
+        return len(text)
+    spacing = (character for character in text if not unicodedata.combining(character))
+    return sum(1 + (unicodedata.east_asian_width(character) in ("W", "F")) for character in spacing)
 
 
 def paragraph(text: str, indent: str = "") -> str:
-    """A sentence wrapped for plain-text output.
+    """A sentence, wrapped and printable.
 
     >>> paragraph("Nobody reached gate 3.", indent="  ")
     '  Nobody reached gate 3.'
     """
     return textwrap.fill(
-        text, LINE_WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+        printable(text),
+        LINE_WIDTH,
+        initial_indent=indent,
+        subsequent_indent=indent,
+        break_on_hyphens=False,
     )

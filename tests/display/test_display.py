@@ -1,3 +1,8 @@
+import io
+import re
+import sys
+
+import gallery
 import numpy as np
 import pandas as pd
 import pytest
@@ -59,3 +64,48 @@ def test_shown_waits_for_display_and_the_frame_is_a_copy():
 
 def test_a_table_shows_row_labels():
     assert "age" in repr(Table(pd.DataFrame({1: [0.5]}, index=["age"]), title="Slopes"))
+
+
+def test_two_levels_of_columns_make_two_rows_of_headers():
+    columns = pd.MultiIndex.from_product([["Base", "A longer name"], ["b", "se"]])
+    table = Table(pd.DataFrame([[1, 2, 3, 4]], ["age"], columns), title="T")
+    assert repr(table).splitlines()[1:] == [
+        "     -Base  A longer name",
+        "     b  se          b  se",
+        "age  1   2          3   4",
+    ]
+    assert table.to_html().count('colspan="2"') == 2
+
+
+def test_a_sentence_about_numbers_is_not_a_number():
+    sentence = "Going from 1 to 2 goes with " + "much " * 30
+    assert max(map(len, repr(Table(pd.DataFrame({"a": [sentence]}), title="T")).split("\n"))) <= 96
+
+
+def test_bare_html_keeps_title_sections_and_cells_apart():
+    frame = pd.DataFrame({"top": [60], "bottom": [-100]})
+    markup = Table(frame, title="T", sections=["S"], notes=["a", "b"]).to_html()
+    bare = re.sub(r"\n|</?(span|b)>", "", re.sub(r' style="[^"]*"', "", markup))
+    assert re.findall(r">([^<]+)<", bare) == ["T", "top", "bottom", "S", "60", "−100", "a", "b"]
+
+
+def test_our_own_characters_print_as_ascii():
+    for name, display in (gallery.tables(False) | gallery.calculations(False)).items():
+        assert repr(display).isascii(), name
+
+
+@pytest.mark.parametrize(
+    ("encoding", "printed"),
+    [
+        ("utf-8", "18–24 é 大"),
+        ("cp1252", r"18–24 é \u5927"),
+        ("cp437", r"18\u201324 é \u5927"),
+        ("ascii", r"18\u201324 \xe9 \u5927"),
+    ],
+)
+def test_labels_are_escaped_only_where_the_console_lacks_them(encoding, printed, monkeypatch):
+    label, console = "18–24 é 大", io.TextIOWrapper(io.BytesIO(), encoding)
+    monkeypatch.setattr(sys, "stdout", console)
+    print(Table(pd.DataFrame({label: [label]}), title=label, sections=[label], notes=[label]))
+    console.seek(0)
+    assert console.read().count(printed) == 5

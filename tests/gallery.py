@@ -1,0 +1,96 @@
+"""One of every kind of display, for the tests that print, save and compile them."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import crm_nb as crm
+
+PLAIN = ["primary", "secondary", "bachelor", "graduate"]
+AWKWARD = [
+    '[none] & "<5%" #1_a',
+    "*$10k–$20k {net} ~x^2 \\input|`",
+    "Łódź, Wałęsa «café» ≥ 65 -- it's c₁",
+    "graduate or professional degree, including doctorates earned abroad and honorary ones",
+]
+LONG_NAME = "years_of_schooling_of_the_better_educated_parent_at_age_14"
+
+
+def people(levels, x="x", size=1500):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({x: rng.normal(size=size), "group": rng.choice(levels[:3], size)})
+    passed = rng.logistic(size=(size, len(levels) - 1)) < 1 + data[[x]].to_numpy() / 2
+    data["y"] = pd.Categorical.from_codes(passed.cumprod(1).sum(1), levels, ordered=True)
+    return data.assign(w=rng.uniform(1, 3, size), psu=rng.integers(40, size=size))
+
+
+@cache
+def tables(awkward):
+    levels, x = (AWKWARD, LONG_NAME) if awkward else (PLAIN, "x")
+    data = people(levels, x)
+    small = crm.fit(f"y ~ {x}", data, event="continue")
+    fit = crm.fit(f"y ~ {x} + group", data, event="continue", common=["group"])
+    survey = crm.fit(f"y ~ {x} * group", data, event="continue", weights="w", cluster="psu")
+    grouped = crm.fit("y ~ group", data, event="stop")
+    return {
+        "gates": crm.Gates.from_counts([4_000_000, 30, 0, 10], levels).table(),
+        "model": fit.model.table(),
+        "summary": fit.summary(),
+        "survey summary": survey.summary(),
+        "profile": small.confint("profile"),
+        "odds ratios": fit.odds_ratios(),
+        "predictions": crm.predictions(fit, data.head(3)),
+        "marginal effects": crm.marginal_effects(fit),
+        "decompose": crm.decompose(fit, x, values=[8, 12, 16, 19]),
+        "bootstrap": crm.bootstrap(small, resamples=40, rng=1),
+        "common slopes": crm.check_common_slopes(small),
+        "terms": crm.check_terms(fit),
+        "compare": crm.compare(small, fit),
+        "goodness of fit": crm.goodness_of_fit(grouped),
+        "observed and expected": crm.observed_expected(fit),
+        "printed": crm.check_printed({levels[3]: ([1 / 3, 2 / 3], [1 / 3, "0.667"])}),
+        "progress": crm.worksheet("gates").progress(),
+    }
+
+
+@cache
+def calculations(awkward):
+    gates = crm.Gates.from_counts([40, 30, 20, 10], AWKWARD if awkward else PLAIN)
+    many = crm.Gates.from_counts(range(1_000, 13_000, 1_000))
+    return {
+        "steps": gates.steps(),
+        "steps to a level": gates.steps(gates.levels[2], event="stop"),
+        "steps from logits": crm.Gates.from_logits([1, -2.5], event="stop").steps(),
+        "many steps": many.steps(),
+        "likelihood": gates.likelihood(),
+        "large likelihood": many.likelihood(),
+    }
+
+
+@cache
+def extremes():
+    """Tables that are too long, too wide or too empty for a page."""
+    rng = np.random.default_rng(0)
+    words = "A sentence that says in words what the numbers in this row mean to a reader. "
+    two_levels = pd.MultiIndex.from_product([AWKWARD, ["estimate", "standard error", "p"]])
+    frames = {
+        "long": pd.DataFrame({"row": range(1, 301), "value": rng.normal(size=300)}),
+        "wide": pd.DataFrame(rng.normal(size=(3, 30)), AWKWARD[:3]).add_prefix("gate "),
+        "two levels": pd.DataFrame(rng.normal(size=(4, 12)), AWKWARD, two_levels),
+        "sentences": pd.DataFrame({"n": range(30), "why": words * 3, "how": words, "and": words}),
+        "no spaces": pd.DataFrame({"W" * 90: ["M" * 150, "w"], "m" * 60: [1.5, -2.5]}),
+        "no rows": pd.DataFrame({"a": [], "b": []}),
+        "no columns": pd.DataFrame(),
+    }
+    made = {name: crm.Table(frame, title=name, notes=[words]) for name, frame in frames.items()}
+    made["many gates"] = crm.fit("y ~ x", people(range(9), size=4000), event="stop").model.table()
+    made["many sections"] = crm.Table(
+        frames["long"], title=AWKWARD[3] * 3, sections=np.repeat([*AWKWARD, "e", "f"] * 10, 5)
+    )
+    return made
+
+
+def every_table():
+    awkward = {f"{name}, awkward": table for name, table in tables(True).items()}
+    return tables(False) | awkward | extremes()
