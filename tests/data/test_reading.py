@@ -138,7 +138,7 @@ def test_options():
         ("1,2\n3,4\n", {}, "numbers where the column names"),
         ("y,x,x \na,1,2\n", {}, 'called "x"'),
         ("y,x\na,1\nb,2,5\n", {}, "Row 3 has more cells"),
-        ("Title\ny,x\n" + "a,1\n" * 300 + "b,2,5\n", {}, "line 303"),
+        ("Title\ny,x\n" + "a,1\n" * 300 + "b,2,5\n", {}, "Row 303 has more"),
         ('y,x\na,1\n"b,2\nc,3\n', {}, "quotation mark"),
         (b"\x89PNG\r\n\x1a\n\0\0", {}, "Save it as CSV"),
         (b"PK\x03\x04 cut short", {}, "not a readable Excel"),

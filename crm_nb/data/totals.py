@@ -1,0 +1,173 @@
+"""Rows of totals, which would count everyone twice. They are found by their sums.
+
+A row that is also called a total is left out. Any other may be a group that equals the rest
+by chance, so it is refused if chance is unlikely, and pointed out if not.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crm_nb.data.cells import is_word
+from crm_nb.data.options import Options, name_rows, spell
+from crm_nb.data.sums import Positions, find_sums
+from crm_nb.errors import listing
+
+_TOTAL = r"(grand |sub-?)?total(e?s|e)?|sum(m[ae])?|(ins)?gesamt"
+_CALLED_TOTAL = re.compile(rf"\W*({_TOTAL})\W*", re.IGNORECASE)
+_HINTS_AT_TOTAL = re.compile(rf"\b({_TOTAL}|all|overall|both|combined)\b", re.IGNORECASE)
+
+MOST_ROWS_WITH_MARGINS = 5000
+NEARLY = 0.1  # a total that has not been brought up to date is within this share of the sum
+# A sum of about T is hit by chance about once in T tries; the odds of several multiply.
+NOTABLE_ODDS = 10
+LONG_ODDS = 20
+VERY_LONG_ODDS = 100
+FEW_ADDENDS = 2  # 20 + 30 = 50 is as often a table of three levels
+MANY_ADDENDS = 5
+
+Amounts = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Rows that add up the others in some `columns`."""
+
+    body: pd.DataFrame
+    amounts: Amounts
+    positions: list[int]
+    columns: list[str]
+
+    @property
+    def rows(self) -> list[int]:
+        return self.body.index[self.positions].tolist()
+
+    @property
+    def labels(self) -> list[str]:
+        cells = self.body.iloc[self.positions].to_numpy(object).ravel()
+        return list(dict.fromkeys(filter(is_word, cells)))
+
+    @property
+    def odds(self) -> float:
+        sums = np.concatenate([self.amounts[name][self.positions] for name in self.columns])
+        return float(np.exp(min(np.log(np.fmax(sums, 1)).sum(), np.log(VERY_LONG_ODDS) + 1)))
+
+    @property
+    def addends(self) -> int:
+        filled = max(int((self.amounts[name] > 0).sum()) for name in self.columns)
+        return filled - len(self.positions)
+
+    @property
+    def share(self) -> float:
+        """Of the columns where these rows have an amount, the share that add up."""
+        filled = sum((values[self.positions] > 0).any() for values in self.amounts.values())
+        return len(self.columns) / filled
+
+    @property
+    def is_called_total(self) -> bool:
+        """One row is called a total, and it is not a level that other rows have too."""
+        names = list(filter(_CALLED_TOTAL.fullmatch, self.labels))
+        return bool(names) and self.body.isin(names).any(axis="columns").sum() == 1
+
+    @property
+    def stands_out(self) -> bool:
+        """The rows have a name like "All", or lack a label or a number that all others have."""
+        if any(map(_HINTS_AT_TOTAL.search, self.labels)):
+            return True
+        gaps = (pd.isna(self.amounts.get(name, cells)) for name, cells in self.body.items())
+        return any(np.flatnonzero(gap).tolist() == self.positions for gap in gaps)
+
+    @property
+    def is_unlikely_by_chance(self) -> bool:
+        if self.addends < FEW_ADDENDS:
+            return False
+        if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
+            return True
+        long_odds, mostly = self.odds >= LONG_ODDS, self.share >= 0.5
+        if self.stands_out:
+            return long_odds or mostly
+        comes_last = self.positions == [len(self.body) - 1] and self.addends > FEW_ADDENDS
+        return long_odds and mostly and (len(self.columns) > 1 or comes_last)
+
+    def describe(self) -> str:
+        labels = f" ({listing(self.labels, 4)})" if self.labels else ""
+        return f"{name_rows(self.rows)}{labels}"
+
+
+def find_totals(
+    body: pd.DataFrame, amounts: Amounts, options: Options
+) -> tuple[list[int], list[str]]:
+    """The rows to leave out, and what to tell the user. `amounts` has the columns of numbers."""
+    factors = _factors(body, amounts)
+    columns: dict[Positions, list[str]] = defaultdict(list)
+    for name, values in amounts.items():
+        for positions in set(find_sums(values, [] if name in factors else [*factors.values()])):
+            columns[positions].append(name)
+    found = [Candidate(body, amounts, list(rows), names) for rows, names in columns.items()]
+    found.sort(key=lambda candidate: -len(candidate.columns) * len(candidate.positions))
+    notices = []
+    for candidate in found:
+        rows = [row for row in candidate.rows if row not in options.keep]
+        if not rows:
+            continue
+        sums = f"The other rows add up to {candidate.describe()} in {listing(candidate.columns, 5)}"
+        if len(candidate.rows) == 1 and candidate.is_called_total:
+            keep = spell(options.keeping(rows))
+            return rows, [f"{sums}, so it is left out as a total. If it is data, pass {keep}."]
+        if candidate.is_unlikely_by_chance:
+            raise options.skip_or_keep(f"{sums}. Totals would count everyone twice.", rows)
+        if candidate.share == 1 and candidate.odds >= NOTABLE_ODDS and candidate.addends > 1:
+            notices.append(f"{sums}. {_kept(rows, options)}")
+    return [], notices or _check_names_without_sums(body, amounts, options)
+
+
+def _kept(rows: list[int], options: Options) -> str:
+    return (
+        f"It is kept as data. Pass {spell(options.skipping(rows))} if it is a total, or "
+        f"{spell(options.keeping(rows))} if not."
+    )
+
+
+def _factors(body: pd.DataFrame, amounts: Amounts) -> dict[str, np.ndarray]:
+    """The codes of the columns that classify a table of counts: no two rows share them all."""
+    if len(body) > MOST_ROWS_WITH_MARGINS:
+        return {}
+    factors = {}
+    for name, column in body.items():
+        codes = pd.factorize(column.array)[0]
+        repeats = np.bincount(codes[codes >= 0], minlength=1)
+        if name not in amounts or np.median(repeats) > FEW_ADDENDS:
+            factors[name] = codes
+    cells = set(zip(*(codes.tolist() for codes in factors.values()), strict=True))
+    return factors if len(cells) == len(body) else {}
+
+
+def _ends_called_total(body: pd.DataFrame, amounts: Amounts) -> list[Candidate]:
+    """The first or last row, if it alone is called a total, whatever it adds up to."""
+    ends = sorted({0, len(body) - 1}) if len(body) > 1 else []
+    candidates = [Candidate(body, amounts, [at], []) for at in ends]
+    return [candidate for candidate in candidates if candidate.is_called_total]
+
+
+def _check_names_without_sums(body: pd.DataFrame, amounts: Amounts, options: Options) -> list[str]:
+    """A total may be out of date, or include cells that are withheld."""
+    for candidate in _ends_called_total(body, amounts):
+        if candidate.rows[0] in options.keep:
+            continue
+        (at,) = candidate.positions
+        doubt = f"The other rows do not add up to {candidate.describe()}"
+        for name, values in amounts.items():
+            added = np.nansum(values) - values[at]
+            if abs(values[at] - added) < NEARLY * added:
+                raise options.skip_or_keep(
+                    f"{doubt}, but nearly: in {listing([name])} they make {added:g} and it has "
+                    f"{values[at]:g}.",
+                    candidate.rows,
+                )
+        if amounts:
+            return [f"{doubt}. {_kept(candidate.rows, options)}"]
+    return []
