@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from crm_nb.display.cells import Cells, Row
-from crm_nb.display.paging import GAP, ROUNDING, Block, fit_across, lines_taken, text_width
+from crm_nb.display.paging import GAP, Block, fit_across, lines_taken
 from crm_nb.display.tex_characters import needs_unicode_engine
 from crm_nb.display.text import latex_text
 
@@ -127,7 +127,7 @@ def _header(text: str, width: float, side: str) -> str:
 
 
 def _cell(text: str, width: float, side: str) -> str:
-    fits = text_width(text) <= width + ROUNDING
+    fits = lines_taken(text, width) == 1
     return latex_text(text) if fits else _box("t", text, width, side)
 
 

@@ -74,12 +74,14 @@ def text_width(text: str) -> float:
 
 def lines_taken(text: str, width: float) -> int:
     """The lines of a text that wraps at this width."""
+    if text_width(text) <= width + ROUNDING:
+        return 1
     lines, used, space = 1, 0.0, text_width(" ")
     for word in map(text_width, WORD.findall(text)):
         if used and used + word > width + ROUNDING:
             lines, used = lines + 1, 0.0
         used += word + space
-    return lines
+    return max(lines, 2)
 
 
 def _least_width(cells: Cells, column: int) -> float:

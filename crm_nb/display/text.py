@@ -23,6 +23,7 @@ _IN_ASCII = str.maketrans(
     | {"✓": "[ok]", "✗": "[x]", "β": "beta"}
     | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 )
+_PLAIN_NUMBER = re.compile(r"−?[0-9.]{0,16}")
 _DASH_ALONE = re.compile(r"(?<!\w)–|–(?!\w)")  # inside a range, it is a user's label
 
 
@@ -109,6 +110,8 @@ def latex_text(text: object) -> str:
     >>> print(latex_text("50% of a_b, c₁ ≥ 0"))
     50\% of a\_b, c\textsubscript{1} $\geq$ 0
     """
+    if _PLAIN_NUMBER.fullmatch(text := str(text)):  # most cells of a large table
+        return text.replace("−", "$-$")
     words = unicodedata.normalize("NFC", one_line(text)).split(" ")
     return " ".join(r"\allowbreak{}".join(map(in_tex, WORD.findall(word))) for word in words)
 

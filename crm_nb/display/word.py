@@ -18,6 +18,7 @@ FONT = "Times New Roman"
 FONT_POINTS = 10
 EMS_ACROSS = 44  # inside one-inch margins, on A4 as on Letter
 TWIPS_PER_EM = 20 * FONT_POINTS
+CELL_MARGIN = 0.4 * GAP  # under half the gap, so that rounding never wraps a number
 ROWS_KEPT_ON_ONE_PAGE = 30
 
 _RULE = 'w:val="single" w:sz="6" w:color="auto"'
@@ -87,7 +88,7 @@ def _table(block: Block) -> str:
         body += [[cell(heading, everything, "left", "heading")]] if heading else []
         body += [row_of(row, "body", together or continued or bool(beneath))]
         body += [[cell(text, everything, "left", "sentence", together)] for text in beneath]
-    margin = f'w:w="{_twips(GAP / 2)}" w:type="dxa"'
+    margin = f'w:w="{_twips(CELL_MARGIN)}" w:type="dxa"'
     grid = "".join(f'<w:gridCol w:w="{_twips(width + GAP)}"/>' for width in block.widths)
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{_twips(block.width() + GAP)}" w:type="dxa"/>'
