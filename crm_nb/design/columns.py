@@ -1,5 +1,6 @@
 """Reads the columns of a user's table as numbers or groups, without changing the table."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crm_nb.design.numbers import looks_numeric, plain_number
 from crm_nb.errors import CrmError, listing, show, unknown
 from crm_nb.levels import fold, plain
 
@@ -15,11 +17,20 @@ Values = Any  # a NumPy array of numbers with NaN for missing, or a pandas Categ
 MAX_PARAMETERS = 5_000
 LARGEST = 1e100
 _COPY_ON_WRITE = int(pd.__version__.split(".")[0]) >= 3
-_LOOKS_NUMERIC = r"\s*[-+−$€£]?\s*[.,]?\d[\d.,' \u00a0]*([eE][-+]?\d+)?\s*[%€]?\s*"
+_GLANCE = 2_000  # rows
+_TRUTH = {"True": 1.0, "False": 0.0}
+_TIMES = (
+    datetime.date,
+    datetime.time,
+    datetime.timedelta,
+    np.datetime64,
+    np.timedelta64,
+    pd.Period,
+)
 
 
 class Source:
-    """A pandas or polars frame, or a mapping of columns.
+    """A user's table: a pandas frame, a mapping of columns, or any frame that narwhals reads.
 
     Holding it keeps a fit safe from later edits: pandas then copies before it writes.
     """
@@ -31,15 +42,12 @@ class Source:
                 data = pd.DataFrame(dict(data), index=[0] if single else None)
             except ValueError as error:
                 raise CrmError(f"Give columns of equal length: {error}.") from None
-        self._polars = type(data).__module__.startswith("polars") and hasattr(data, "get_column")
-        if not self._polars and not isinstance(data, pd.DataFrame):
-            raise CrmError(
-                f"The data must be a pandas or polars DataFrame; got a {type(data).__name__}. "
-                "To open a file, use crm.read_table(path)."
-            )
-        self._frame = data.clone() if self._polars else data.copy(deep=False)
-        self.index = pd.RangeIndex(len(data)) if self._polars else data.index
-        self._labels = list(data.columns)
+        if isinstance(data, pd.DataFrame):
+            self._frame, self.index = data.copy(deep=False), data.index
+        else:
+            self._frame = _other_frame(data)
+            self.index = pd.RangeIndex(len(self._frame))
+        self._labels = list(self._frame.columns)
         self._names = [str(label) for label in self._labels]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -55,10 +63,13 @@ class Source:
                 raise CrmError(f"{count} columns are called {show(name)}. Rename all but one.")
             raise unknown("column", name, self._names)
         series = self._frame[self._labels[self._names.index(str(name))]]
-        series = _from_polars(series) if self._polars else series
+        if not isinstance(series, pd.Series):
+            series = _to_pandas(series)
+        elif not _COPY_ON_WRITE:
+            series = series.copy()
         if series.dtype == object and not all(map(pd.api.types.is_hashable, series.iloc[:100])):
             raise CrmError(f"Column {show(name)} holds lists. Give each cell a single value.")
-        return series if _COPY_ON_WRITE else series.copy()
+        return series
 
     def row(self, position: int) -> str:
         label = show(plain(self.index[position]))
@@ -72,20 +83,44 @@ class Source:
             raise CrmError(f"{problem}: {value} in {self.row(first)}{more}. {advice}")
 
 
-def _from_polars(column: Any) -> pd.Series:
-    import polars as pl
+def _other_frame(data: Any) -> Any:
+    import narwhals as nw
 
-    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return pd.Series(column.to_numpy(), name=column.name, copy=False)
-    ordered = column.dtype == pl.Enum
-    if not ordered:
-        text = column.cast(pl.String)
-        coded = text.cast(pl.Enum(text.drop_nulls().unique().sort()))
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise CrmError("Some columns have the same name. Rename all but one.") from None
+    if isinstance(frame, nw.DataFrame):
+        return frame.clone()
+    advice = "To open a file, use crm.read_table(path)."
+    if isinstance(frame, nw.LazyFrame):
+        advice = "Run the query first: .collect() in polars, or .df() in DuckDB."
+    raise CrmError(
+        "The data must be a pandas or polars DataFrame, or an Arrow table; got a "
+        f"{type(data).__name__}. {advice}"
+    )
+
+
+def _to_pandas(column: Any) -> pd.Series:
+    """A copy of a narwhals column, since its buffer may be a NumPy array that the user edits."""
+    import narwhals as nw
+
+    if column.dtype == nw.Enum:
+        text, labels = column.cast(nw.String), list(column.dtype.categories)
+    elif column.dtype == nw.Categorical and column.implementation.is_pyarrow():
+        return column.to_native().to_pandas().rename(column.name)  # keeps the groups' order
+    elif column.dtype in (nw.String, nw.Categorical):
+        text = column.cast(nw.String)
+        labels = text.drop_nulls().unique().sort().to_list()
     else:
-        coded = column
-    codes = coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-    series = pd.Series(pd.Categorical.from_codes(codes, list(coded.dtype.categories), ordered))
-    return (series.astype(object) if column.dtype == pl.String else series).rename(column.name)
+        return pd.Series(column.to_numpy(), name=column.name, copy=True)
+    # Numbering the labels first saves making a Python string for every row.
+    codes = np.full(len(text), -1)
+    if labels:
+        places = text.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
+        codes = places.fill_null(-1).to_numpy()
+    groups = pd.Categorical.from_codes(codes, labels, ordered=column.dtype == nw.Enum)
+    return pd.Series(groups, dtype=object if column.dtype == nw.String else None, name=column.name)
 
 
 def is_groups(values: Values) -> bool:
@@ -116,31 +151,40 @@ def read_covariate(series: pd.Series) -> Values:
     if not isinstance(series.dtype, pd.CategoricalDtype):
         if series.dtype.kind in "biufcmM":
             return read_numbers(series)
-        # Spread over the column, so that an ID column is turned down without reading all of it.
-        cells = series.iloc[:: max(len(series) // 2_000, 1)].dropna()
-        cells = cells if len(cells) else series.dropna()
-        kinds = cells.astype(object).value_counts()
-        numeric = np.array([isinstance(cell, bool | np.bool_) for cell in kinds.index], bool)
-        numeric |= np.asarray(kinds.index.astype(str).str.fullmatch(_LOOKS_NUMERIC), bool)
-        if 2 * kinds[numeric].sum() >= kinds.sum() or numeric.sum() > max(len(kinds) / 2, 4):
+        if _meant_as_numbers(series):
             return read_numbers(series)
     return read_groups(series)
 
 
+def _meant_as_numbers(series: pd.Series) -> bool:
+    """Whether half the cells are numbers or dates, or most of many different values are."""
+    # A glance spread over the column turns down an ID column without reading all of it.
+    cells = series.iloc[:: max(len(series) // _GLANCE, 1)]
+    codes, labels = distinct(cells if cells.notna().any() else series)
+    sizes = np.bincount(codes[codes >= 0], minlength=len(labels))
+    numeric = np.array(
+        [
+            isinstance(cell, (bool, np.bool_, *_TIMES)) or looks_numeric(str(cell))
+            for cell in labels
+        ],
+        bool,
+    )
+    return bool(2 * sizes[numeric].sum() >= sizes.sum() or numeric.sum() > max(len(labels) / 2, 4))
+
+
 def read_numbers(series: pd.Series) -> Values:
     if series.dtype.kind in "cmM":
-        raise CrmError(
-            f"Column {show(series.name)} holds {series.dtype} values. Turn them into plain "
-            "numbers first, such as years since a date that you choose."
-        )
+        raise _not_plain_numbers(series.name, f"{series.dtype} values")
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
         return np.ascontiguousarray(series.to_numpy())
     if series.dtype.kind in "biuf":
         return series.to_numpy(float, na_value=np.nan)
     codes, labels = distinct(series)
-    text = labels.astype(str).str.strip().to_series().replace({"True": "1", "False": "0"})
-    numbers = pd.to_numeric(text.astype(object), errors="coerce").to_numpy(float)
-    stray = np.isnan(numbers) & (text != "").to_numpy()
+    if any(isinstance(label, _TIMES) for label in labels):
+        raise _not_plain_numbers(series.name, "dates or times")
+    texts = [str(label).strip() for label in labels]
+    numbers = np.array([_TRUTH.get(text, plain_number(text)) for text in texts], float)
+    stray = np.isnan(numbers) & np.array([bool(text) for text in texts], bool)
     if (stray := stray & np.isin(np.arange(len(labels)), codes)).any():
         raise CrmError(
             f"Column {show(series.name)} should hold numbers, but has the text "
@@ -149,6 +193,13 @@ def read_numbers(series: pd.Series) -> Values:
             "covariate's values are groups, wrap it in C()."
         )
     return np.append(numbers, np.nan)[codes]
+
+
+def _not_plain_numbers(name: Hashable, held: str) -> CrmError:
+    return CrmError(
+        f"Column {show(name)} holds {held}. Turn them into plain numbers first, such as years "
+        "since a date that you choose. For a group for each value, wrap it in C()."
+    )
 
 
 def read_groups(series: pd.Series) -> pd.Categorical:

@@ -7,8 +7,9 @@ import numpy as np
 from crm_nb.core.parallel import each
 from crm_nb.design import columns
 from crm_nb.design.columns import Source, Values, is_groups, missing
-from crm_nb.design.factors import Data, factor_gaps
-from crm_nb.design.formula import Formula, Term
+from crm_nb.design.expressions import Data, gaps
+from crm_nb.design.formula import Formula
+from crm_nb.design.terms import Term
 
 Masks = dict[str, np.ndarray]  # rows, by column name
 
@@ -46,13 +47,13 @@ def term_gaps(terms: Iterable[Term], data: Data, blanks: Masks | None = None) ->
         blanks = {name: blank for name in data if (blank := missing(data[name])).any()}
     found = []
     for term in terms:
-        gaps: Masks = {}
+        by_column: Masks = {}
         for factor in term.factors:
             if blamed := [name for name in factor.variables if name in blanks]:
-                rows = factor_gaps(factor, data)
+                rows = gaps(factor, data)
                 for name in blamed:
-                    gaps[name] = gaps.get(name, False) | (rows & blanks[name])
-        found.append({name: rows for name, rows in gaps.items() if rows.any()})
+                    by_column[name] = by_column.get(name, False) | (rows & blanks[name])
+        found.append({name: rows for name, rows in by_column.items() if rows.any()})
     return found
 
 

@@ -52,11 +52,7 @@ def _steps(
     variable: Variable, x: Array, computed: list[LearntFactor], data: Data
 ) -> tuple[Array, Array]:
     low, high = np.fmin.reduce(x, initial=variable.low), np.fmax.reduce(x, initial=variable.high)
-    distances = np.abs(variable.glance() - variable.typical)
-    distances = distances[distances > 0]
-    # A median, so that one wild value does not coarsen every step.
-    spread = float(np.median(distances)) if len(distances) else high - low or 1.0
-    least = _LEAST_STEP * np.abs(x)
+    spread, least = variable.spread, _LEAST_STEP * np.abs(x)
     if low == high or low > _FAR_FROM_ZERO * spread:
         # Powers of a calendar year would swallow a tiny step.
         step = np.maximum(_WIDE_STEP * spread, least)

@@ -2,30 +2,24 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import product
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
+from crm_nb.design.coding import Coding, scopes
 from crm_nb.design.columns import MAX_PARAMETERS, Source, check_finite, is_groups
-from crm_nb.design.factors import Data, LearntFactor, factor_gaps
-from crm_nb.design.formula import Factor, Formula, Term
+from crm_nb.design.expressions import Data, gaps
+from crm_nb.design.factors import LearntFactor
+from crm_nb.design.formula import Formula
+from crm_nb.design.names import PlainName, plain_names
+from crm_nb.design.pieces import Piece
 from crm_nb.design.shapes import is_straight
+from crm_nb.design.terms import Factor, Term
 from crm_nb.design.variables import Variable
 from crm_nb.errors import CrmError, listing, show, unknown
-
-Scope = tuple[tuple[str, bool], ...]  # factors, and whether each drops its reference group
-
-
-class Piece(NamedTuple):
-    """A run of columns: every product of one column from each factor."""
-
-    start: int
-    stop: int
-    codings: list[tuple[str, Array | None]]
 
 
 class Matrix:
@@ -46,31 +40,31 @@ class Matrix:
         return np.sum(parts, axis=0, dtype=float) if parts else None
 
     def __call__(self, rows: Any = slice(None)) -> Array:
-        sliced = isinstance(rows, slice)
-        x = np.empty((len(self.design.columns), len(range(self.rows)[rows] if sliced else rows)))
-        x[0] = 1
-        for start, stop, codings in self.design.pieces:
-            for place, (key, coding) in enumerate(codings):
-                source, picks = self.values[key], rows
-                if coding is not None:
-                    source, picks = coding, source[rows]
-                if len(codings) == 1 and source.dtype == x.dtype and not isinstance(picks, slice):
-                    source.take(picks, axis=1, out=x[start:stop], mode="wrap")
-                    break
-                part = source[:, picks].astype(float, copy=False)
-                if place == 0:
-                    block = part
-                else:
-                    block = (part[:, None] * block).reshape(len(part) * len(block), -1)
-            else:
-                x[start:stop] = block
-        return x
+        return self._dense(self.design.pieces, rows)
 
-    def sparse(self, rows: Any = slice(None)) -> Any:
-        """Rows x columns, as a SciPy CSR array. A missing value is 0."""
+    def split(self, rows: Any = slice(None)) -> tuple[Array, Any]:
+        """The columns outside `design.sparse_columns`, as columns x rows, and those inside it.
+
+        The second is a CSR array of rows x columns, in which a missing value is 0.
+        """
         from scipy import sparse
 
-        return sparse.csr_array(np.nan_to_num(self(rows).T))
+        pieces = self.design.pieces
+        dense = self._dense([piece for piece in pieces if not piece.is_sparse], rows)
+        blocks = [piece.sparse(self.values, rows) for piece in pieces if piece.is_sparse]
+        if not blocks:
+            return dense, sparse.csr_array((dense.shape[1], 0))
+        return dense, sparse.hstack(blocks, "csr") if blocks[1:] else blocks[0]
+
+    def sparse(self, rows: Any = slice(None)) -> Any:
+        """Rows x columns as a CSR array, in which a missing value is 0."""
+        from scipy import sparse
+
+        if not (inside := self.design.sparse_columns).any():
+            return sparse.csr_array(np.nan_to_num(self(rows).T))
+        dense, rest = self.split(rows)
+        both = sparse.hstack([sparse.csr_array(np.nan_to_num(dense.T)), rest], "csr")
+        return both[:, np.argsort(np.argsort(inside, kind="stable"))]
 
     def check_defined(
         self,
@@ -86,11 +80,20 @@ class Matrix:
             for factor in part.factors:
                 if factor.key not in self._undefined:
                     continue
-                bad = self._undefined[factor.key] & ~factor_gaps(factor, data)
+                bad = self._undefined[factor.key] & ~gaps(factor, data)
                 if needed is not None and needed[place] is not None:
                     bad &= needed[place]
                 if bad.any():
                     raise _undefined_error(factor, data, int(bad.argmax()), row_name)
+
+    def _dense(self, pieces: list[Piece], rows: Any) -> Array:
+        count = len(range(self.rows)[rows] if isinstance(rows, slice) else rows)
+        x = np.empty((1 + sum(len(piece.names) for piece in pieces), count))
+        x[0], start = 1, 1
+        for piece in pieces:
+            piece.fill(self.values, rows, x[start : start + len(piece.names)])
+            start += len(piece.names)
+        return x
 
 
 class Design:
@@ -106,7 +109,6 @@ class Design:
         self.columns = ["Intercept"]
         self.term_of = [-1]  # each column's position in `terms`
         self.pieces: list[Piece] = []
-        self.references: dict[str, Any] = {}  # the group that a factor's columns leave out
 
     @classmethod
     def of_numbers(cls, names: Sequence[str]) -> "Design":
@@ -116,7 +118,8 @@ class Design:
 
     @classmethod
     def learn(cls, formula: Formula, data: Data, counts: Array | None, rows: int) -> Matrix:
-        variables = [Variable(name, data[name], counts) for name in formula.variables]
+        in_c = {factor.grouped for part in formula.parts for factor in part.factors}
+        variables = [Variable(name, data[name], counts, name in in_c) for name in formula.variables]
         design = cls(formula.terms, variables, formula.offsets)
         values = {key: learnt.learn(data, counts) for key, learnt in design.factors.items()}
         for offset in design.offsets:
@@ -132,6 +135,21 @@ class Design:
     def predictors(self) -> list[str]:
         """The variables that have a coefficient, unlike those in an offset alone."""
         return list(dict.fromkeys(name for term in self.terms for name in term.variables))
+
+    @property
+    def references(self) -> dict[str, Any]:
+        """The group that each factor's columns leave out."""
+        return {
+            learnt.factor.grouped or learnt.factor.label: coding.reference
+            for piece in self.pieces
+            for learnt, coding in piece.factors
+            if coding and coding.reference is not None
+        }
+
+    @cached_property
+    def sparse_columns(self) -> np.ndarray:
+        """Marks the columns of terms that have dummies for many groups."""
+        return np.array([False, *(piece.is_sparse for piece in self.pieces for _ in piece.names)])
 
     @cached_property
     def index(self) -> pd.Index:
@@ -171,14 +189,11 @@ class Design:
 
     def is_linear_in(self, name: str) -> bool:
         """Whether every column and the offset is a + b * name, with the other variables fixed."""
-        uses = [[f for f in term.factors if name in f.variables] for term in self.terms]
-        if self.variables[name].groups or any(len(factors) > 1 for factors in uses):
-            return False
-        return all(
-            is_straight(learnt, self.variables, name)
-            for learnt in self.factors.values()
-            if learnt.factor.code is not None and name in learnt.factor.variables
-        )
+        return name in self._linear
+
+    def plain_names(self, labels: Mapping[str, str] | None = None) -> list[PlainName]:
+        """Each column in words. `labels` renames variables, terms or columns."""
+        return plain_names(self.terms, self.pieces, labels)
 
     def typical(self) -> dict[str, Any]:
         return {name: variable.typical for name, variable in self.variables.items()}
@@ -200,27 +215,35 @@ class Design:
         """The columns for one value of every variable."""
         return self.profile(values)()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What needs the fitted values is settled first, since a pickle leaves those out."""
+        return {**vars(self), "_linear": self._linear}
+
+    @cached_property
+    def _linear(self) -> set[str]:
+        linear = {name for name, variable in self.variables.items() if not variable.groups}
+        for term in self.terms:
+            uses = [name for factor in term.factors for name in factor.variables]
+            linear -= {name for name in uses if uses.count(name) > 1}
+        for learnt in self.factors.values():
+            if learnt.factor.code is not None:
+                names = linear.intersection(learnt.factor.variables)
+                linear -= {name for name in names if not is_straight(learnt, self.variables, name)}
+        return linear
+
     def _arrange(self) -> None:
         spanned: set[frozenset[str]] = {frozenset()}
         for position, term in enumerate(self.terms):
             grouped = {part.key: bool(self.factors[part.key].groups) for part in term.factors}
-            for scope in _scopes(grouped, spanned):
+            for scope in scopes(grouped, spanned):
                 width = prod(self._width(key, reduced) for key, reduced in scope)
                 if len(self.columns) + width > MAX_PARAMETERS:
                     raise too_many_parameters(len(self.columns) + width, term, width)
-                coded = [self.factors[key].coding(reduced) for key, reduced in scope]
-                names = product(*(names for names, _ in reversed(coded)))
-                start = len(self.columns)
-                self.columns += [":".join(reversed(parts)) for parts in names]
-                self.term_of += [position] * (len(self.columns) - start)
-                for (key, _), (_, coding) in zip(scope, coded, strict=True):
-                    learnt = self.factors[key]
-                    if coding is not None and (unused := np.flatnonzero(~coding.any(axis=0))).size:
-                        groups = learnt.groups.groups if learnt.groups else None
-                        name = learnt.factor.grouped or learnt.factor.label
-                        self.references[name] = (groups or ())[unused[0]]
-                codings = [(key, both[1]) for (key, _), both in zip(scope, coded, strict=True)]
-                self.pieces.append(Piece(start, len(self.columns), codings))
+                factors = [(self.factors[key], reduced) for key, reduced in scope]
+                coded = [(f, Coding(f, reduced) if f.groups else None) for f, reduced in factors]
+                self.pieces.append(piece := Piece(position, coded))
+                self.columns += piece.names
+                self.term_of += [position] * len(piece.names)
 
     def _width(self, key: str, reduced: bool) -> int:
         learnt = self.factors[key]
@@ -232,30 +255,6 @@ class Design:
                 "Take it out of the formula."
             )
         return len(groups) - reduced
-
-
-def _scopes(grouped: dict[str, bool], spanned: set[frozenset[str]]) -> list[Scope]:
-    """Code a term so that it adds just what earlier terms do not span, as formulaic does."""
-    choices = [[(key,), ()] if is_factor else [(key,)] for key, is_factor in grouped.items()]
-    subsets = [sum(parts, ()) for parts in product(*choices)]
-    fresh = [keys for keys in subsets if frozenset(keys) not in spanned]
-    spanned.update(map(frozenset, fresh))
-    return _merge([tuple((key, grouped[key]) for key in keys) for keys in fresh])
-
-
-def _merge(scopes: list[Scope]) -> list[Scope]:
-    """A product without a factor, and with its reduced coding, is one with its full coding."""
-    merged: list[Scope] = []
-    for scope in sorted(scopes, key=len):
-        for other in merged:
-            extra = [part for part in scope if part not in other]
-            if len(scope) == len(other) + 1 and len(extra) == 1 and extra[0][1]:
-                whole = tuple((key, reduced and key != extra[0][0]) for key, reduced in scope)
-                merged = _merge([*(kept for kept in merged if kept != other), whole])
-                break
-        else:
-            merged.append(scope)
-    return merged
 
 
 def _undefined_error(

@@ -6,11 +6,12 @@ import numpy as np
 
 from crm_nb.core.algebra import Array
 from crm_nb.design.factors import Data, LearntFactor
-from crm_nb.design.variables import Variable
+from crm_nb.design.variables import Variable, glance
 from crm_nb.errors import CrmError
 
 _ROUNDING = 1e-9  # a difference under this share of a value's size is not believed
 _TRIALS = 200  # values of a variable at which a line is tested
+_FARTHEST = 1e5  # fitted ranges
 _PROFILES = 8  # rows whose other variables are held while one is swept
 _INTERVALS = 128  # in a sweep; each is searched for a jump
 _ZOOMS = (8, 4)  # quarterings of an interval before each of two looks at what is left in it
@@ -25,7 +26,7 @@ def is_straight(learnt: LearntFactor, variables: Mapping[str, Variable], name: s
     rng, variable = np.random.default_rng(0), variables[name]
     span = variable.high - variable.low or 1.0
     inside = rng.uniform(variable.low, variable.high, _TRIALS)
-    beyond = rng.uniform(variable.low - 10 * span, variable.high + 10 * span, _TRIALS)
+    beyond = inside + rng.choice([-span, span], _TRIALS) * _FARTHEST ** rng.random(_TRIALS)
     x = np.concatenate([inside, beyond, variable.examples()])
     data = {}
     for other in learnt.factor.variables:
@@ -53,7 +54,8 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
     if learnt.groups:
         return True
     name, held = variable.name, _varied_rows(learnt, data, variable.name)
-    knots = np.unique(np.quantile(variable.examples(), np.linspace(0, 1, _INTERVALS + 1)))
+    seen = np.append(glance(data[name]), [variable.low, variable.high])
+    knots = np.unique(np.quantile(seen, np.linspace(0, 1, _INTERVALS + 1)))
     if len(knots) < 2:
         return False
     left, right = np.tile(knots[:-1], len(held)), np.tile(knots[1:], len(held))
@@ -64,6 +66,9 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
         for _ in range(zooms):
             x = np.linspace(left, right, 5)
             values = learnt.evaluate({**others, name: x.ravel()}).reshape(-1, *x.shape)
+            finite = np.isfinite(values)
+            if (np.isinf(values[:, 1:-1]) & finite[:, :-2] & finite[:, 2:]).any():
+                return True  # a pole, hit exactly
             rises = np.diff(values, axis=1)
             if noise is None:
                 slope = np.abs(rises).max(axis=(0, 1)) / (x[1] - x[0])

@@ -82,9 +82,9 @@ def usual(design: Design, at: Mapping[str, Any]) -> list[Contrast]:
 def _matter(design: Design, changes: Collection[str]) -> list[str]:
     """The covariates whose starting values affect the difference."""
     names = []
-    for part in (*design.terms, *design.offsets):
-        if changed := [name for name in part.variables if name in changes]:
-            names += [name for name in part.variables if name not in changes]
+    for used in [term.variables for term in design.terms] + [o.variables for o in design.offsets]:
+        if changed := [name for name in used if name in changes]:
+            names += [name for name in used if name not in changes]
             numbers = [name for name in changed if not design.variables[name].groups]
             names += [name for name in numbers if changed[1:] or not design.is_linear_in(name)]
     return list(dict.fromkeys(names))
