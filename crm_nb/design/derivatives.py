@@ -1,5 +1,6 @@
 """The steps of a numerical derivative, for variables whose terms have one."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from crm_nb.design.shapes import has_jump, steep_row
 from crm_nb.design.variables import Variable
 from crm_nb.errors import CrmError, show
 
-_STEP = 1e-5  # as a share of a value's size, or of the variable's spread if that is less
+_STEPS = (1e-5, 1e-8)  # as shares of a value's size, or of the variable's spread if that is less
 _WIDE_STEP = 1e-3  # as a share of the spread
 _LEAST_STEP = 1e-11  # as a share of a value's size, to stay clear of rounding
 _FAR_FROM_ZERO = 50  # spreads
@@ -36,41 +37,33 @@ def either_side(design: Design, data: Data, name: str) -> Sides:
                     f"{name} enters in steps, through {learnt.factor.label}, {advice}, or write a "
                     "bend with np.maximum."
                 )
-        sides = _steps(variable, x, computed, data)
-        for learnt in computed:
-            for side in sides:
-                if (row := steep_row(learnt, data, name, side)) is not None:
-                    raise CrmError(
-                        f"{learnt.factor.label} has no finite slope where {name} is "
-                        f"{show(float(x[row]))}, {advice}."
-                    )
-    below, above = sides
-    return Sides(below, above, np.where(np.isnan(x), 1, above - below))
+        for below, above in _steps(variable, x):
+            if not (fault := _unsettled(computed, data, name, (below, above))):
+                return Sides(below, above, np.where(np.isnan(x), 1, above - below))
+    raise CrmError(f"{fault}, {advice}.")
 
 
-def _steps(
-    variable: Variable, x: Array, computed: list[LearntFactor], data: Data
-) -> tuple[Array, Array]:
+def _steps(variable: Variable, x: Array) -> Iterator[tuple[Array, Array]]:
+    """Values below and above, from the widest step that may do to the narrowest."""
     low, high = np.fmin.reduce(x, initial=variable.low), np.fmax.reduce(x, initial=variable.high)
     spread, least = variable.spread, _LEAST_STEP * np.abs(x)
     if low == high or low > _FAR_FROM_ZERO * spread:
         # Powers of a calendar year would swallow a tiny step.
         step = np.maximum(_WIDE_STEP * spread, least)
-        if all(_takes(f, data, variable.name, x, step) for f in computed):
-            return x - step, x + step
+        yield x - step, x + step
     # The step follows the value's size, as a logarithm needs, and stays in the fitted range.
-    smallest = low if low > 0 else _WIDE_STEP * spread
-    step = np.maximum(_STEP * np.clip(np.abs(x), smallest, spread), least)
-    return np.maximum(x - step, low), np.minimum(x + step, high)
+    size = np.clip(np.abs(x), low if low > 0 else _WIDE_STEP * spread, spread)
+    for share in _STEPS if low < high else ():
+        step = np.maximum(share * size, least)
+        yield np.maximum(x - step, low), np.minimum(x + step, high)
 
 
-def _takes(learnt: LearntFactor, data: Data, name: str, x: Array, step: Array) -> bool:
-    """Whether a factor has values a step beyond the ends of the data. A spline may not."""
-    ends = np.array([np.nanargmin(x), np.nanargmax(x)])
-    rows = {other: data[other][ends] for other in learnt.factor.variables}
-    try:
-        return bool(
-            np.isfinite(learnt.evaluate({**rows, name: x[ends] + step[ends] * [-1, 1]})).all()
-        )
-    except CrmError:
-        return False
+def _unsettled(
+    computed: list[LearntFactor], data: Data, name: str, sides: tuple[Array, Array]
+) -> str | None:
+    """Why these steps give no derivative, if they do not."""
+    for learnt in computed:
+        if (row := steep_row(learnt, data, name, sides)) is not None:
+            value = show(float(data[name][row]))
+            return f"{learnt.factor.label} has no finite slope where {name} is {value}"
+    return None

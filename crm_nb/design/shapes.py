@@ -1,6 +1,6 @@
 """Tries a factor on chosen values, to see whether it is straight, jumps or is infinitely steep."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -16,7 +16,8 @@ _PROFILES = 8  # rows whose other variables are held while one is swept
 _INTERVALS = 128  # in a sweep; each is searched for a jump
 _ZOOMS = (8, 4)  # quarterings of an interval before each of two looks at what is left in it
 _FINER = 64  # how much a step shrinks to see whether a slope has settled
-_SETTLED = 1.01
+_SETTLED = 1.01  # the most that a settled slope then grows
+_LAST_DIGITS = 1e-13  # the share of a value that rounding may change
 
 
 def is_straight(learnt: LearntFactor, variables: Mapping[str, Variable], name: str) -> bool:
@@ -81,20 +82,25 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
     return bool(((looks[1] > looks[0] / 2) & (looks[1] > noise)).any())
 
 
-def steep_row(learnt: LearntFactor, data: Data, name: str, side: Array) -> int | None:
-    """A row where the slope towards `side` is infinite: the steepest grows as the step shrinks."""
-    x = np.asarray(data[name], float)
-    centre = learnt.evaluate(data)
-    slopes = []
-    for moved in (side, x + (side - x) / _FINER):
-        rise = np.abs(learnt.evaluate({**data, name: moved}) - centre)
+def steep_row(learnt: LearntFactor, data: Data, name: str, sides: Iterable[Array]) -> int | None:
+    """A row with no settled slope towards a side: the steepest still grows as the step shrinks."""
+    x, centre = np.asarray(data[name], float), learnt.evaluate(data)
+
+    def slope(moved: Array) -> tuple[Array, Array]:
         step = np.where(moved == x, np.inf, np.abs(moved - x))
-        slopes.append(rise / step)
-    noise = 1e-13 * np.abs(centre) / step
-    steepest = np.fmax.reduce(slopes[0], axis=1, keepdims=True)
-    steep = (slopes[1] > _SETTLED * steepest + noise) | np.isinf(slopes[0])
-    steep |= np.isfinite(centre) & np.isfinite(x) & np.isnan(slopes[0])
-    return int(steep.any(axis=0).argmax()) if steep.any() else None
+        return np.abs(learnt.evaluate({**data, name: moved}) - centre) / step, step
+
+    for side in sides:
+        try:
+            (coarse, _), (fine, step) = slope(side), slope(x + (side - x) / _FINER)
+        except CrmError:  # a spline may end where the data do
+            return int(np.nanargmin(x) if np.nansum(side - x) < 0 else np.nanargmax(x))
+        steepest = np.fmax.reduce(coarse, axis=1, keepdims=True)
+        steep = fine > _SETTLED * steepest + _LAST_DIGITS * np.abs(centre) / step
+        steep |= np.isfinite(centre) & np.isfinite(x) & ~np.isfinite(coarse)
+        if steep.any():
+            return int(steep.any(axis=0).argmax())
+    return None
 
 
 def _varied_rows(learnt: LearntFactor, data: Data, name: str) -> np.ndarray:

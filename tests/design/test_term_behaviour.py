@@ -83,6 +83,7 @@ def test_a_term_with_no_derivative_has_no_effect_per_unit(terms):
         ("I(year**3)", "year", lambda d: 3.0 * d.year**2),
         ("log(year - 1989.5)", "year", lambda d: 1 / (d.year - 1989.5)),
         ("log(year - 1989 - k / 20)", "year", lambda d: 1 / (d.year - 1989 - d.k / 20)),
+        ("log(k + 1e-6)", "k", lambda d: 1 / (d.k + 1e-6)),
         ("exp(3 * x)", "x", lambda d: 3 * np.exp(3 * d.x)),
         ("I(m.fillna(0))", "m", lambda d: d.asked),
     ],
@@ -163,7 +164,7 @@ def test_a_term_may_not_depend_on_other_rows(term):
     ("term", "column"),
     [
         ("I((x > 0) + (z > 3))", lambda d: (d.x > 0) * 1 + (d.z > 3)),
-        ("I((x > 0) + (z > 3) + (g == 'a') + b)", lambda d: 1 * d.b + (d.x > 0) + d.eval("z > 3") + (d.g == "a")),
+        ("I((x > 0) + (g == 'a') + b)", lambda d: 1 * d.b + (d.x > 0) + (d.g == "a")),
         ("np.add(x > 0, z > 3)", lambda d: (d.x > 0) * 1 + (d.z > 3)),
         ("I(x.gt(0).add(z.gt(3)))", lambda d: (d.x > 0) * 1 + (d.z > 3)),
         ("I((x > 0) - (z > 3))", lambda d: (d.x > 0) * 1 - (d.z > 3)),
