@@ -16,6 +16,9 @@ Levels = tuple[Hashable, ...]
 
 MAX_LEVELS = 500
 DOING = {"continue": "continuing", "stop": "stopping"}
+OPPOSITE: dict[Event, Event] = {"continue": "stop", "stop": "continue"}
+CATEGORY_MEANING = "share of everyone who ends at the level"
+NOBODY_AT_RISK = "nobody at risk"
 
 
 def check_event(event: object) -> Event:
@@ -120,6 +123,55 @@ def risk_set(levels: Levels, gate: int) -> str:
 def event_phrase(levels: Levels, gate: int, event: Event) -> str:
     """The event at a gate: "continuing beyond secondary" or "stopping at secondary"."""
     return f"{DOING[event]} {'beyond' if event == 'continue' else 'at'} {levels[gate - 1]}"
+
+
+def gate_event(levels: Levels, gate: int, event: Event) -> str:
+    """A gate with its event: "Gate 2: continuing beyond secondary"."""
+    return f"Gate {gate}: {event_phrase(levels, gate, event)}"
+
+
+def conditional_meaning(event: Event, which: str = "the") -> str:
+    """What a gate's probability is. `which` is "the" or "each"."""
+    return f"probability of {DOING[event]}, among those who reach {which} gate"
+
+
+def conditional_heading(event: Event) -> str:
+    """The heading of a column of gate probabilities."""
+    return f"P({event} | reach)"
+
+
+def columns_sentence(event: Event, others: str = "the last two columns are") -> str:
+    """What the columns of a table of probabilities are out of."""
+    doing = DOING[event].capitalize()
+    return f"{doing} is among those who reach the level; {others} out of everyone."
+
+
+def ratios_sentence(event: Event) -> str:
+    """What the odds ratio, gate probability ratio and category probability ratio compare."""
+    return (
+        f"The first two ratios are for {DOING[event]}, among those who reach the gate. The third "
+        "is for ending at the level, out of everyone."
+    )
+
+
+def path_sentence(levels: Levels, position: int) -> str:
+    """The way to a level: "To end at C: continue at gates 1 and 2, then stop at gate 3."."""
+    passed = {1: "gate 1", 2: "gates 1 and 2"}.get(position, f"gates 1 to {position}")
+    moves = [f"continue at {passed}"] if position else []
+    if position < len(levels) - 1:
+        moves.append(f"stop at gate {position + 1}")
+    return f"To end at {levels[position]}: {', then '.join(moves)}."
+
+
+def at_risk_sentence(levels: Levels, gate: int, at_risk: str, stop: str, go: str) -> str:
+    """Who faces a gate, how many they are, and how many stop and go on."""
+    who = risk_set(levels, gate).removeprefix("among ")
+    return f"At risk at gate {gate}: {who}, {at_risk} ({stop} stop, {go} continue)."
+
+
+def last_level_sentence(levels: Levels) -> str:
+    """Why the last level's path is different."""
+    return f"The last level, {levels[-1]}, has no gate and no stopping factor."
 
 
 def event_sentence(event: Event, link: str) -> str:

@@ -7,6 +7,7 @@ from crm_nb.display.table import html_note, html_title
 from crm_nb.display.text import html_text, latex_text, paragraph
 
 _STACK = "display:inline-block;vertical-align:middle;text-align:center;line-height:1.25"
+LONGEST_STACKED = 50  # characters; a fraction with a longer part is printed on lines that can break
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,17 @@ def join(separator: str, pieces: Iterable[Math | str]) -> Math:
 def over(top: Math | str, bottom: Math | str) -> Math:
     """A fraction."""
     top, bottom = _math(top), _math(bottom)
-    return Math(
-        "/".join(f"({part.text})" if " " in part.text else part.text for part in (top, bottom)),
-        _stack(top.html, bottom.html, "border-top:1px solid;"),
-        rf"\frac{{{top.latex}}}{{{bottom.latex}}}",
-    )
+    texts, pages = [], []
+    for part in (top, bottom):
+        compound = " " in part.text
+        texts.append(f"({part.text})" if compound else part.text)
+        pages.append(_unseen("(") + part.html + _unseen(")") if compound else part.html)
+    latex = rf"\frac{{{top.latex}}}{{{bottom.latex}}}"
+    if max(map(len, texts)) > LONGEST_STACKED:
+        breakable = bottom.latex.replace("! ", r"!\,\allowbreak ")
+        latex = f"({top.latex}) / ({breakable})"
+    html = _stack(pages[0] + _unseen("/"), pages[1], "border-top:1px solid;")
+    return Math("/".join(texts), html, latex)
 
 
 def power(base: str, exponent: str) -> Math:
@@ -62,7 +69,7 @@ def choose(total: str, chosen: str) -> Math:
     bracket = '<span style="font-size:200%;font-weight:200;vertical-align:middle">{}</span>'.format
     return Math(
         f"C({total}, {chosen})",
-        bracket("(") + _stack(total, chosen) + bracket(")"),
+        _unseen("C") + bracket("(") + _stack(total + _unseen(", "), chosen) + bracket(")"),
         rf"{{{_math(total).latex} \choose {_math(chosen).latex}}}",
     )
 
@@ -118,7 +125,8 @@ class Steps:
                 rf"\smallskip {latex_text(label)}:\quad $\displaystyle {formula.latex}$"
                 for label, formula in lines
             ]
-        return "\n\n".join([*parts, *(rf"\noindent {latex_text(note)}" for note in self.notes)])
+        parts += [rf"\noindent {latex_text(note)}" for note in self.notes]
+        return "\n\n".join([r"\begingroup\raggedright", *parts, r"\endgroup"])
 
     def __repr__(self) -> str:
         parts = [paragraph(self.title)]
@@ -139,6 +147,11 @@ def _math(piece: Math | str) -> Math:
         return piece
     signs: dict[str, str | int | None] = {"×": r"\times", "≈": r"\approx", "−": "-", ",": "{,}"}
     return Math(piece, html_text(piece), piece.translate(str.maketrans(signs)))
+
+
+def _unseen(sign: str) -> str:
+    """A sign that the layout makes needless, for when styles are stripped or the text is copied."""
+    return f'<span style="font-size:0">{sign}</span>'
 
 
 def _stack(top: str, bottom: str, rule: str = "") -> str:

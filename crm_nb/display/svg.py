@@ -1,18 +1,21 @@
-"""SVG elements, and text measured without a browser."""
+"""Shapes as SVG elements."""
 
 import html
-import re
-import unicodedata
 from functools import lru_cache
+
+from crm_nb.display.shapes import DOTS, PLAIN, Box, Font, Label, Line, Ribbon, Shape
+from crm_nb.display.text import one_line
 
 FONT = "Helvetica,Arial,'Liberation Sans',sans-serif"
 
-_NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-_ASCII_WIDTHS = (
-    dict.fromkeys("ijlI.,:;'|/\\ ", 0.29)
-    | dict.fromkeys("ftr!()[]-", 0.36)
-    | dict.fromkeys("mwMW@%", 0.95)
-)
+
+def document(body: str, width: int, height: int, attributes: str = "") -> str:
+    """The element around a picture, with the defaults that its shapes rely on."""
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="{FONT}" font-size="{PLAIN.size}" '
+        f'fill="currentColor" text-anchor="middle"{attributes}>{body}</svg>'
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -22,7 +25,7 @@ def escape(text: str) -> str:
     >>> escape('a < "b"')
     'a &lt; &quot;b&quot;'
     """
-    return html.escape(_NOT_IN_XML.sub(" ", text))
+    return html.escape(one_line(text))
 
 
 @lru_cache(maxsize=4096)
@@ -35,68 +38,56 @@ def px(length: float) -> str:
     return f"{round(length + 1e-6, 1):g}"
 
 
-def text(x: float, y: float, content: str, attributes: str = "") -> str:
-    """A line of text.
+@lru_cache(maxsize=4096, typed=True)  # most shapes are the same from one move to the next
+def element(shape: Shape) -> str:
+    """One shape.
 
-    >>> text(5, 10, "A & B")
+    >>> element(Label(5, 10, "A & B"))
     '<text x="5" y="10">A &amp; B</text>'
     """
-    return f'<text x="{px(x)}" y="{px(y)}"{attributes}>{escape(content)}</text>'
+    if isinstance(shape, Label):
+        anchor = "" if shape.anchor == "middle" else f' text-anchor="{shape.anchor}"'
+        place = f'x="{px(shape.x)}" y="{px(shape.y)}"'
+        return f"<text {place}{_font(shape.font)}{anchor}>{escape(shape.text)}</text>"
+    if isinstance(shape, Box):
+        paint = f' rx="{px(shape.radius)}"' if shape.radius else ""
+        paint += f' fill="{_colour(shape.fill)}"'
+        if shape.outline is not None:
+            paint += f' stroke="{_colour(shape.outline)}" stroke-width="{px(shape.line_width)}"'
+        return f"<rect {extent(shape)}{paint}{_opacity(shape.opacity)}/>"
+    paint = f'fill="none" stroke="{_colour(shape.colour)}" stroke-width="{px(shape.width)}"'
+    if not shape.width:
+        paint = f'fill="{_colour(shape.colour)}"'
+    if shape.dotted:
+        paint += f' stroke-dasharray="{DOTS[0]} {DOTS[1]}"'
+    return f'<path d="{path(shape)}" {paint}{_opacity(shape.opacity)}/>'
 
 
-def rect(x: float, y: float, width: float, height: float, attributes: str = "") -> str:
-    """A rectangle.
-
-    >>> rect(0, 0, 4, 2)
-    '<rect x="0" y="0" width="4" height="2"/>'
-    """
-    return f'<rect x="{px(x)}" y="{px(y)}" width="{px(width)}" height="{px(height)}"{attributes}/>'
+def extent(box: Box) -> str:
+    """The attributes that place a rectangle."""
+    return f'x="{px(box.x)}" y="{px(box.y)}" width="{px(box.width)}" height="{px(box.height)}"'
 
 
-@lru_cache(maxsize=4096)
-def text_width(content: str, size: float) -> float:
-    """A generous estimate of the width of a text, in pixels.
-
-    >>> text_width("ill", 10) < text_width("WWW", 10)
-    True
-    """
-    return size * sum(map(_character_width, content))
-
-
-@lru_cache(maxsize=4096)
-def wrap(content: str, width: float, size: float) -> tuple[str, ...]:
-    """Lines no wider than `width`. A word is split only if it cannot fit on a line by itself.
-
-    >>> wrap("some college, no degree", 100, 13)
-    ('some college,', 'no degree')
-    """
-    lines, used = [""], 0.0
-    for word in words(content):
-        fits_alone = text_width(word.rstrip(), size) <= width
-        for piece in [word] if fits_alone else word:
-            needed = text_width(piece.rstrip(), size)
-            if needed and used and used + needed > width:
-                lines.append("")
-                used = 0.0
-            lines[-1] += piece
-            used += text_width(piece, size)
-    return tuple(line.strip() for line in lines)
+def path(shape: Ribbon | Line) -> str:
+    """The course of a line, in SVG's notation."""
+    if isinstance(shape, Line):
+        return "M" + " ".join(f"{px(x)} {px(y)}" for x, y in shape.points)
+    straight = f"M{px(shape.x)} {px(shape.y)}H{px(shape.end - shape.radius)}"
+    if not shape.radius:
+        return straight
+    radius = px(shape.radius)
+    return f"{straight}a{radius} {radius} 0 0 1 {radius} {radius}V{px(shape.floor)}"
 
 
-def words(content: str) -> list[str]:
-    """The pieces between which a line may break.
-
-    >>> words("part-time work")
-    ['part-', 'time ', 'work']
-    """
-    return re.split(r"(?<= )|(?<=\w[-_/])(?=\w)", re.sub(r"\s+", " ", content, flags=re.A).strip())
+def _font(font: Font) -> str:
+    size = "" if font.size == PLAIN.size else f' font-size="{font.size}"'
+    colour = f' fill="{font.colour}"' if font.colour else ""
+    return size + ' font-weight="600"' * font.bold + colour + _opacity(font.opacity)
 
 
-def _character_width(character: str) -> float:
-    if character.isascii():
-        return _ASCII_WIDTHS.get(character, 0.74 if character.isupper() else 0.58)
-    if unicodedata.category(character) in ("Mn", "Cf"):
-        return 0.0
-    if unicodedata.east_asian_width(character) in "WF":
-        return 1.05 if character.isalnum() else 1.35
-    return 0.74 if character.islower() or character in "×≈–−" else 1.0
+def _colour(colour: str | None) -> str:
+    return "none" if colour is None else colour or "currentColor"
+
+
+def _opacity(opacity: float) -> str:
+    return "" if opacity == 1 else f' opacity="{opacity:g}"'

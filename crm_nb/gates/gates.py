@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -12,10 +13,10 @@ from scipy.special import expit
 from crm_nb.core.algebra import Array, category_probs, reach_probs, tail_sums
 from crm_nb.display.diagram import Diagram
 from crm_nb.display.drawing import Drawing
-from crm_nb.display.flow import Flow
+from crm_nb.display.flow import Flow, Reading
+from crm_nb.display.overview import MOST_DETAILED_LEVELS, Overview
 from crm_nb.display.steps import Steps
-from crm_nb.display.table import Grid, Table
-from crm_nb.display.text import percent, probability
+from crm_nb.display.table import Table
 from crm_nb.errors import CrmError, listing
 from crm_nb.gates.inputs import (
     Labels,
@@ -27,9 +28,9 @@ from crm_nb.gates.inputs import (
     number_list,
     read_counts,
 )
+from crm_nb.gates.table import probability_table
 from crm_nb.gates.working import Likelihood, Working, likelihood
 from crm_nb.levels import (
-    DOING,
     Event,
     Levels,
     check_event,
@@ -37,7 +38,6 @@ from crm_nb.levels import (
     find_gate,
     find_level,
     gate_index,
-    gate_label,
     gate_name,
 )
 
@@ -147,7 +147,7 @@ class Gates:
         >>> Gates.from_counts([2, 1, 1]).reach_probs.to_dict()
         {'A': 1.0, 'B': 0.5, 'C': 0.25}
         """
-        return self._by_level(self._flow().reach, "reach")
+        return self._by_level(self.flow.reach, "reach")
 
     @property
     def category_probs(self) -> pd.Series:
@@ -156,7 +156,7 @@ class Gates:
         >>> Gates.from_counts([2, 1, 1]).category_probs.to_dict()
         {'A': 0.5, 'B': 0.25, 'C': 0.25}
         """
-        return self._by_level(self._flow().category, "category")
+        return self._by_level(self.flow.category, "category")
 
     @property
     def counts(self) -> pd.Series | None:
@@ -167,6 +167,14 @@ class Gates:
         """
         return self._by_level(self._counts, "people") if self._counts else None
 
+    @cached_property
+    def flow(self) -> Flow:
+        """Every probability as plain floats, which is what displays are drawn from."""
+        reach = reach_probs(self._continuing)
+        arrays = (self._continuing, self._stopping, reach, category_probs(reach, self._stopping))
+        continuing, stopping, reached, category = (tuple(array.tolist()) for array in arrays)
+        return Flow(self.title, continuing, stopping, reached, category, self._counts)
+
     def quantile(self, q: float) -> Hashable:
         """The lowest level whose cumulative probability is at least `q`; 0.5 gives the median.
 
@@ -176,7 +184,7 @@ class Gates:
         """
         if isinstance(q, bool) or not isinstance(q, Real) or not 0 <= float(q) <= 1:
             raise CrmError(f"q must be one number from 0 to 1, such as 0.5; got {q!r}.")
-        flow = self._flow()
+        flow = self.flow
         if q == 1:  # a sum cannot tell a tiny tail from none
             return self.levels[np.flatnonzero(flow.reach)[-1]]
         reached = np.cumsum(flow.category) >= q * (1 - ROUNDING)
@@ -188,7 +196,7 @@ class Gates:
         >>> Gates.from_counts([2, 1, 1]).mean([8, 12, 16])
         11.0
         """
-        return float(level_values(self.levels, values) @ self._flow().category)
+        return float(level_values(self.levels, values) @ self.flow.category)
 
     def risk_sets(self) -> pd.DataFrame:
         """Who faces each gate and what they do: people, or without counts, shares of everyone.
@@ -196,7 +204,7 @@ class Gates:
         >>> Gates.from_counts([40, 30, 20, 10]).risk_sets().loc[2].to_dict()
         {'at_risk': 60, 'stopped': 30, 'continued': 30}
         """
-        ending = np.array(self._counts or self._flow().category)
+        ending = np.array(self._counts or self.flow.category)
         reached = tail_sums(ending)
         columns = {"at_risk": reached[:-1], "stopped": ending[:-1], "continued": reached[1:]}
         return pd.DataFrame(columns, gate_index(self.levels))
@@ -207,20 +215,7 @@ class Gates:
         >>> Gates.from_continue_probs([0.8]).table().to_frame().columns.tolist()
         ['level', 'gate', 'continue', 'stop', 'reach', 'category']
         """
-        flow, grid = self._flow(), self._grid(check_event(event))
-        columns = {
-            "level": self.levels,
-            "gate": pd.array([*gate_index(self.levels), None], dtype="Int64"),
-            "continue": [*flow.continuing, np.nan],
-            "stop": [*flow.stopping, np.nan],
-            "reach": flow.reach,
-            "category": flow.category,
-        }
-        people = {"at_risk": flow.at_risk(), "count": flow.counts} if flow.counts else {}
-        shown = pd.DataFrame(grid.rows, columns=grid.headers)
-        return Table(
-            pd.DataFrame(columns | people), title=grid.title, shown=shown, notes=grid.notes
-        )
+        return probability_table(self.flow, self.levels, check_event(event))
 
     def diagram(
         self,
@@ -241,14 +236,13 @@ class Gates:
             raise CrmError("A diagram highlights one thing at a time. Give level or gate.")
         path = None if level is None else find_level(self.levels, level)
         risk = None if gate is None else find_gate(self.levels, gate)
-        flows = [replace(self._flow(), name="")] if compare is None else self._beside(compare)
-        labels = [str(label) for label in self.levels]
-        move = "beyond" if check_event(event) == "continue" else "stopping at"
-        moves = [f"{move} {label}" for label in labels[:-1]]
-        captions = [_caption(flow, labels, path, risk) for flow in flows]
-        heading = title if title is not None else self.title if compare is None else ""
-        drawing = Drawing(flows, labels, moves, event, path, risk)
-        return drawing.finish(str(heading), [caption for caption in captions if caption])
+        reading = Reading(self.levels, check_event(event), path, risk)
+        if compare is None:
+            flows, heading = [replace(self.flow, name="")], self.title
+        else:
+            flows, heading = self._beside(compare), ""
+        layout = Overview if len(self.levels) > MOST_DETAILED_LEVELS else Drawing
+        return layout(flows, reading).draw(heading if title is None else str(title))
 
     def steps(self, level: Hashable | None = None, event: Event = "continue") -> Steps:
         """The hand calculation, for every level or for one. Counts give exact fractions.
@@ -256,9 +250,7 @@ class Gates:
         >>> print(repr(Gates.from_counts([40, 30, 20, 10]).steps("A")).splitlines()[2])
           Gate 1: beyond A, among everyone:  60/100 = 3/5 = 0.6
         """
-        event = check_event(event)
-        gates = [gate_label(self.levels, gate, event) for gate in range(1, len(self.levels))]
-        working = Working(self._flow(), list(map(str, self.levels)), gates, event, self.origin)
+        working = Working(self.flow, self.levels, check_event(event), self.origin)
         return working.steps(None if level is None else find_level(self.levels, level))
 
     def likelihood(self, counts: Numbers | None = None) -> Likelihood:
@@ -275,7 +267,7 @@ class Gates:
             )
         people, _ = read_counts(given, self.levels)
         names = [gate_name(self.levels, gate) for gate in range(1, len(self.levels))]
-        return likelihood(replace(self._flow(), counts=tuple(map(int, people))), names)
+        return likelihood(replace(self.flow, counts=tuple(map(int, people))), names)
 
     def __repr__(self) -> str:
         return repr(self.table())
@@ -284,38 +276,12 @@ class Gates:
         return self.diagram().to_html()
 
     def _repr_latex_(self) -> str:
-        return self.table().to_latex()
+        return self.diagram().to_latex()
 
     def _by_level(self, values: Iterable[float], name: str) -> pd.Series:
         return pd.Series(
             values, pd.Index(self.levels, name="level", tupleize_cols=False), name=name
         )
-
-    def _flow(self) -> Flow:
-        reach = reach_probs(self._continuing)
-        arrays = (self._continuing, self._stopping, reach, category_probs(reach, self._stopping))
-        continuing, stopping, reached, category = (array.tolist() for array in arrays)
-        return Flow(self.title, continuing, stopping, reached, category, self._counts)
-
-    def _grid(self, event: Event) -> Grid:
-        flow = self._flow()
-        columns = {"Level": list(map(str, self.levels))}
-        if flow.counts:
-            columns["People"] = [f"{count:,}" for count in flow.counts]
-        columns["Gate"] = [*map(str, range(1, len(self.levels))), ""]
-        if flow.counts:
-            columns["At risk"] = [*(f"{count:,}" for count in flow.at_risk()[:-1]), ""]
-        columns[f"P({event} | reach)"] = [*map(probability, flow.conditional(event)), ""]
-        columns["P(reach)"] = list(map(probability, flow.reach))
-        columns["P(end here)"] = list(map(probability, flow.category))
-        notes = [
-            f"{DOING[event].capitalize()} is among those who reach the level; "
-            "the last two columns are out of everyone."
-        ]
-        if np.isnan(self._continuing).any():
-            notes.append("A dash marks a gate where nobody is at risk.")
-        title = f"Probabilities{': ' if self.title else ''}{self.title}"
-        return Grid(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
 
     def _beside(self, others: object) -> list[Flow]:
         named = list(others.items()) if isinstance(others, Mapping) else [("", others)]
@@ -333,26 +299,8 @@ class Gates:
                     f"Groups must share their levels, but one has {listing(self.levels)} and "
                     f"another {listing(group.levels)}. Give both the same levels."
                 )
-            flows.append(
-                replace(group._flow(), name=str(name) or group.title or f"Group {position}")
-            )
+            flows.append(replace(group.flow, name=str(name) or group.title or f"Group {position}"))
         return flows
-
-
-def _caption(flow: Flow, labels: list[str], level: int | None, gate: int | None) -> str:
-    group = f"{flow.name}: " if flow.name else ""
-    if level is not None:
-        return f"{group}P({labels[level]}) = {flow.product(level)}"
-    if gate is None:
-        return ""
-    who = "everyone" if gate == 0 else f"those who reached {labels[gate]}"
-    amounts = (flow.reach[gate], flow.category[gate], flow.reach[gate + 1])
-    at_risk, stop, go = map(percent, amounts)
-    if flow.counts:
-        reached = flow.at_risk()
-        at_risk = f"{reached[gate]:,} of {reached[0]:,}"
-        stop, go = f"{flow.counts[gate]:,}", f"{reached[gate + 1]:,}"
-    return f"{group}At risk at gate {gate + 1}: {who}, {at_risk} ({stop} stop, {go} continue)."
 
 
 def _conditionals(amounts: Array) -> tuple[Array, Array]:

@@ -16,6 +16,8 @@ from crm_nb.levels import (
     find_level,
 )
 
+MOST_PEOPLE = 1e13  # at one level, so that sums over 500 levels stay exact
+
 Numbers = Iterable[float] | Mapping[Any, float]
 Labels = Iterable[Hashable] | None
 
@@ -77,7 +79,7 @@ def read_counts(counts: Numbers, levels: Labels) -> tuple[Array, Levels]:
         raise CrmError(
             "Every count is 0, so there is nobody to describe. Give at least one person."
         )
-    if people.max() > 1e13:
+    if people.max() > MOST_PEOPLE:
         raise CrmError("Counts above 1e13 cannot be added exactly. Use from_category_probs.")
     return people, labels
 

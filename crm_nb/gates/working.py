@@ -5,11 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from crm_nb.display.flow import Flow, equals
+from crm_nb.display.flow import MOST_FACTORS, Flow, equals
 from crm_nb.display.steps import Line, Math, Section, Steps, choose, join, over, power
 from crm_nb.display.text import number, short
+from crm_nb.levels import (
+    NOBODY_AT_RISK,
+    Event,
+    Levels,
+    conditional_meaning,
+    gate_label,
+    last_level_sentence,
+)
 
-MOST_FACTORS = 8  # past this, a path starts from the probability of reaching its level
+LARGEST_LOG, SMALLEST_LOG = 13, -9  # of numbers that are written without a power of ten
 
 
 @dataclass(frozen=True)
@@ -17,25 +25,27 @@ class Working:
     """Writes out how a flow's numbers arise. `origin` is what the user started from.
 
     >>> flow = Flow("", [0.75], [0.25], [1, 0.75], [0.25, 0.75], counts=[1, 3])
-    >>> "3/4 = 0.75" in repr(Working(flow, ["A", "B"], ["Gate 1"], "continue", "counts").steps())
+    >>> "3/4 = 0.75" in repr(Working(flow, ("A", "B"), "continue", "counts").steps())
     True
     """
 
     flow: Flow
-    levels: Sequence[str]
-    gates: Sequence[str]
-    event: str
+    levels: Levels
+    event: Event
     origin: str
 
     def steps(self, level: int | None = None) -> Steps:
         """The gates, the product along each path, and a check. A level keeps to its own path."""
-        gates = range(len(self.gates) if level is None else min(level + 1, len(self.gates)))
+        last = len(self.levels) - 1
+        gates = range(last if level is None else min(level + 1, last))
         levels = range(len(self.levels)) if level is None else [level]
-        doing = "continuing" if self.event == "continue" else "stopping"
         sections: list[Section] = [
             (
-                f"1. At each gate, the probability of {doing} among those who reach it",
-                [(self.gates[gate], self._gate(gate)) for gate in gates],
+                f"1. The {conditional_meaning(self.event, 'each')}",
+                [
+                    (gate_label(self.levels, gate + 1, self.event), self._gate(gate))
+                    for gate in gates
+                ],
             ),
             (
                 "2. Multiply along the path: pass each earlier gate, then stop",
@@ -48,18 +58,16 @@ class Working:
             sign = "=" if self.flow.counts else equals(*shares)
             check = join(f" {sign} ", [total, short(math.fsum(shares))])
             sections.append(("3. Check that the levels cover everyone", [("Total", check)]))
-        notes = []
-        if level in (None, len(self.gates)):
-            notes.append(f"The last level, {self.levels[-1]}, has no gate and no stopping factor.")
+        notes = [last_level_sentence(self.levels)] if level in (None, last) else []
         return Steps(_titled("From gates to levels", self.flow), sections, notes)
 
     def _gate(self, gate: int) -> Math:
         flow, chance = self.flow, self.flow.conditional(self.event)[gate]
         if math.isnan(chance):
-            words = "undefined: nobody is at risk"
+            words = f"undefined: {NOBODY_AT_RISK}"
             return Math(words, words, rf"\mbox{{{words}}}")
         if flow.counts:
-            part, whole = flow.events(self.event)[gate], flow.at_risk()[gate]
+            part, whole = flow.events(self.event)[gate], flow.at_risk[gate]
             return _chain([over(f"{part:,}", f"{whole:,}"), _fraction(part, whole)], chance)
         if self.origin == "categories":
             top = flow.reach[gate + 1] if self.event == "continue" else flow.category[gate]
@@ -75,7 +83,7 @@ class Working:
         flow = self.flow
         gates = range(len(flow.path(level)))
         if abridge and len(gates) > MOST_FACTORS:
-            reach = self._exact(flow.at_risk()[gates[-1]]) if flow.counts else None
+            reach = self._exact(flow.at_risk[gates[-1]]) if flow.counts else None
             factors = [reach or short(flow.reach[gates[-1]]), self._factor(gates[-1], level)]
         else:
             factors = [self._factor(gate, level) for gate in gates]
@@ -87,7 +95,7 @@ class Working:
         flow = self.flow
         chance: Math | str = short(flow.conditional(self.event)[gate])
         if flow.counts:
-            chance = _fraction(flow.events(self.event)[gate], flow.at_risk()[gate])
+            chance = _fraction(flow.events(self.event)[gate], flow.at_risk[gate])
         elif str(chance)[0] == ">":  # too near 1 to subtract from
             return short(flow.path(level)[gate])
         on_path = (gate < level) == (self.event == "continue")
@@ -125,7 +133,7 @@ def likelihood(flow: Flow, gates: Sequence[str]) -> Likelihood:
     >>> round(likelihood(flow, ["Gate 1"]).sequential, 6)
     0.5
     """
-    counts, at_risk = flow.counts, flow.at_risk()
+    counts, at_risk = flow.counts, flow.at_risk
     orders = over(f"{at_risk[0]:,}!", " ".join(f"{count:,}!" for count in counts))
     log_orders, log_chances = _log_orders(counts), _log_powers(flow.category, counts)
     log_joint = log_orders + log_chances
@@ -192,15 +200,15 @@ def _powers(chances: Sequence[float], counts: Sequence[int]) -> list[Math]:
 
 
 def _valued(factors: Sequence[Math], log: float) -> Math:
-    whole = 0 <= log < 13 and abs(math.exp(log) - round(math.exp(log))) < 1e-6
+    whole = 0 <= log < LARGEST_LOG and abs(math.exp(log) - round(math.exp(log))) < 1e-6
     return join(" = " if whole else " ≈ ", [join(" × ", factors), _exp(log)])
 
 
 def _exp(log: float) -> Math:
     """A number from its logarithm, since likelihoods soon leave the range of a float."""
-    if log == -math.inf or -9 < log < 13:
-        value = math.exp(log) * (1 + 1e-9)
+    if log == -math.inf or SMALLEST_LOG < log < LARGEST_LOG:
+        value = math.exp(log) * (1 + 1e-9)  # so that a tie rounds the same way everywhere
         return join("", [f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"])
-    exponent = math.floor(log / math.log(10) + 2e-5)
+    exponent = math.floor(log / math.log(10) + 2e-5)  # or 9.9996 would read as 10.000
     mantissa = 10 ** (log / math.log(10) - exponent)
     return join(" × ", [f"{mantissa:.3f}", power("10", f"{exponent:,}".replace("-", "−"))])

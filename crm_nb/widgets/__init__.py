@@ -1,1 +1,1 @@
-"""Live views: pure functions from state to HTML, with thin ipywidgets wiring."""
+"""Live views: one front end (`form`), and the explorers and the workbench that are built on it."""

@@ -5,6 +5,7 @@ here is what that starts as. `show` and `read` convert to and from what the brow
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -13,10 +14,12 @@ from numbers import Real
 from typing import Any
 
 from crm_nb.errors import CrmError, listing, show, unknown
-from crm_nb.widgets.page import Content, Page, Part
+from crm_nb.widgets.page import Content, Owner, Page, Part
 
 SLIDER_STEPS = 30  # a slider has between this many steps and ten times as many
 SHOWN_DIGITS = 6  # significant, in a box whose value was computed and not typed
+
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 Options = Mapping[str, Any] | Iterable[Any]  # labels to values, or values that label themselves
 
@@ -42,11 +45,13 @@ class Control(Part):
         """A value that Python gave, if a user could have given it."""
         return self.read(self.show(value))
 
+    def shown_in(self, owner: Owner) -> Any:
+        typed = owner.typed.get(self.name)
+        return self.show(owner.values[self.name]) if typed is None else typed
+
     def html(self, page: Page) -> str:
         address, owner = page.add(self), page.owner
-        value = owner.values.setdefault(self.name, self.value)
-        typed = owner.typed.get(self.name)
-        page.shown[page.prefix + self.name] = self.show(value) if typed is None else typed
+        owner.values.setdefault(self.name, self.value)
         problem = owner.problems.get(self.name, "")
         flags = " disabled" * self.disabled + ' aria-invalid="true"' * bool(problem)
         body = self.body(page, flags)
@@ -112,12 +117,14 @@ class Number(Control):
     def show(self, value: Any) -> str:
         if value is None or math.isnan(value):
             return ""
-        if abs(value) >= 10**SHOWN_DIGITS or float(value).is_integer():
-            return f"{value + 0:.15g}"
-        return f"{value:.{SHOWN_DIGITS}g}"
+        rounded = f"{value:.{SHOWN_DIGITS}g}"
+        # Only 1 may read as 1, and only a million as a million.
+        return f"{value + 0:.15g}" if float(rounded).is_integer() else rounded
 
     def read(self, shown: Any) -> float:
         text = shown.strip().replace("−", "-")
+        if _THOUSANDS.fullmatch(text) and (self.whole or text.count(",") > 1):
+            text = text.replace(",", "")
         if "," in text:
             raise CrmError(f"Write {show(text)} without commas, and with a point for decimals.")
         top, slash, bottom = text.partition("/")
@@ -154,10 +161,11 @@ class Slider(Number):
 
     low: float
     high: float
+    whole_steps: bool = False
 
     def __post_init__(self) -> None:
         step = 10.0 ** math.floor(math.log10((self.high - self.low or 1) / SLIDER_STEPS))
-        self.step = max(step, 1) if self.whole else step
+        self.step = max(step, 1) if self.whole or self.whole_steps else step
 
     def body(self, page: Page, flags: str) -> str:
         # The ends are rounded outwards to a step, and the browser holds values to the true ones.

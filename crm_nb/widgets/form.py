@@ -17,6 +17,8 @@ import anywidget
 from IPython.display import DisplayHandle, display
 from traitlets import Dict, Unicode
 
+from crm_nb.display.progress import reporting_to
+from crm_nb.display.text import latex_text, printable
 from crm_nb.errors import CrmError, show, unknown
 from crm_nb.widgets.actions import Download, Upload
 from crm_nb.widgets.controls import Canvas, Control, Number
@@ -93,7 +95,7 @@ class Form(anywidget.AnyWidget):
         self._stored: dict[str, str] = {}
         self._lock = threading.RLock()  # messages can arrive on another thread while a cell runs
         html = self._draw()
-        super().__init__(html=html, _reply={"values": self._page.shown, "confirmed": {}})
+        super().__init__(html=html, _reply=self._answer())
         self.on_msg(self._receive)
 
     def parts(self) -> Iterable[Content]:
@@ -106,6 +108,12 @@ class Form(anywidget.AnyWidget):
     def snapshot(self) -> tuple[str, str]:
         """The HTML and the plain text that a saved notebook shows."""
         return "", type(self).__name__
+
+    def printed(self) -> str:
+        """The snapshot as LaTeX, for a notebook's PDF export."""
+        lines = (latex_text(line).replace(" ", r"\ ") for line in self.snapshot()[1].splitlines())
+        body = "\n".join(rf"\mbox{{}}{line}\par" for line in lines)
+        return rf"{{\footnotesize\ttfamily\raggedright\parskip=0pt {body}}}"
 
     @property
     def alert(self) -> str:
@@ -152,16 +160,21 @@ class Form(anywidget.AnyWidget):
                 html = Alert().html(Page(self)) + self._last_drawn
             with self.hold_sync():
                 self.html = html
-                self._reply = {"values": self._page.shown, "confirmed": dict(self._confirmed)}
+                self._reply = self._answer()
         if self.host is not None:
             self.host.refresh()
+
+    def say(self, words: str, share: float | None = None) -> None:
+        """Show progress in the middle of an action, until it ends. `share` is from 0 to 1."""
+        self.send({"say": words if share is None or not words else f"{words}: {share:.0%}"})
 
     @contextmanager
     def showing_errors(self, source: str = "") -> Iterator[None]:
         """Keep a failure for the form to show: one raised in a callback never reaches the page."""
         self.error, self.error_source = None, ""
         try:
-            yield
+            with reporting_to(self.say):
+                yield
         except Exception as error:
             self.error, self.error_source = error, source
 
@@ -174,6 +187,14 @@ class Form(anywidget.AnyWidget):
             if owner is not self:
                 owner.host = self
         return self._last_drawn
+
+    def _answer(self) -> dict[str, Any]:
+        values = {
+            address: part.shown_in(owner)
+            for address, (owner, part) in self._page.named.items()
+            if isinstance(part, Control)
+        }
+        return {"values": values, "confirmed": dict(self._confirmed)}
 
     def _find(self, address: str) -> tuple["Form", Any]:
         if address not in self._named:
@@ -243,7 +264,11 @@ class Form(anywidget.AnyWidget):
 
     def _snapshot_bundle(self) -> dict[str, str]:
         html, text = self.snapshot()
-        return {"text/html": f'<div class="crm-snapshot">{html}</div>', "text/plain": text}
+        return {
+            "text/html": f'<div class="crm-snapshot">{html}</div>',
+            "text/latex": self.printed(),
+            "text/plain": text,
+        }
 
     def _view_bundle(self) -> dict[str, Any]:
         return {WIDGET_VIEW: {"version_major": 2, "version_minor": 0, "model_id": self.model_id}}
@@ -271,7 +296,7 @@ class Form(anywidget.AnyWidget):
         return self._view_bundle() | self._snapshot_bundle()
 
     def __repr__(self) -> str:
-        return self.snapshot()[1]
+        return printable(self.snapshot()[1])
 
 
 def _check_upload(upload: Upload, file: str, content: bytes) -> None:

@@ -29,7 +29,7 @@ Content: TypeAlias = Part | str | None  # a string is HTML, and None shows nothi
 
 @dataclass
 class Page:
-    """One pass over a form's parts, which collects the named ones and what each displays.
+    """One pass over a form's parts, which collects the named ones.
 
     A part's address is its name, after the names of any forms that it is embedded in.
     """
@@ -37,7 +37,6 @@ class Page:
     owner: Owner
     prefix: str = ""
     named: dict[str, tuple[Any, Any]] = field(default_factory=dict)  # address: (owner, part)
-    shown: dict[str, Any] = field(default_factory=dict)  # address: value as the browser holds it
     has_alert: bool = False
 
     def html(self) -> str:
@@ -99,6 +98,18 @@ class Split(Group):
     look = "split"
 
 
+class Hidden(Part):
+    """Controls that are not on show, but that Python can still set. They need values already."""
+
+    def __init__(self, *controls: Part) -> None:
+        self.controls = controls
+
+    def html(self, page: Page) -> str:
+        for control in self.controls:
+            page.add(control)
+        return ""
+
+
 @dataclass(frozen=True)
 class Alert(Part):
     """The place for the form's last error. Without one, that goes at the top."""
@@ -129,6 +140,6 @@ class Embedded(Part):
 
     def html(self, page: Page) -> str:
         prefix = f"{page.prefix}{self.name}/"
-        body = Page(self.form, prefix, page.named, page.shown).html()
+        body = Page(self.form, prefix, page.named).html()
         scope = escape(prefix)
         return f'<div class="crm-column" data-key="{scope}" data-scope="{scope}">{body}</div>'

@@ -125,6 +125,16 @@ class Notebook:
         )
         return self
 
+    def run_cell(self, position):
+        """Start one cell, and do not wait for it."""
+        self.page.evaluate(
+            """position => {
+              jupyterapp.shell.currentWidget.content.activeCellIndex = position;
+              jupyterapp.commands.execute('notebook:run-cell');
+            }""",
+            position,
+        )
+
     def save(self):
         """Write the notebook to `path`, as autosave does."""
         self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")

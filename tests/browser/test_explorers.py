@@ -6,8 +6,6 @@ from playwright.sync_api import expect
 
 import crm_nb as crm
 
-expect.set_options(timeout=20_000)
-
 GATES = "import crm_nb as crm\ncrm.explore(crm.Gates.from_counts([40, 30, 20, 10], {levels}))"
 MODEL = """import crm_nb as crm
 crm.explore(crm.Model([-1, 0], {"x": 0.6931472}, event="stop", levels=[1, 2, 3]))"""
@@ -18,73 +16,191 @@ crm.explore(crm.fit("attainment ~ father_years + region", men, event="continue")
 AWKWARD = ["<high school", "$5 to $10", "a_b & 100%", "大学"]
 
 
-def enter(box, value):
-    box.fill(str(value))
-    box.press("Enter")
+def start(open_notebook, *cells, **options):
+    notebook = open_notebook(list(cells), **options).run()
+    form = notebook.page.locator(".crm-form")
+    expect(form).to_have_attribute("aria-busy", "false")
+    return notebook, form
 
 
-def row(output, level):
-    return output.locator("tbody tr").nth(level).locator("td")
+def box(form, label):
+    return form.get_by_role("textbox", name=label)
+
+
+def type_in(form, label, text, pause=0):
+    box(form, label).click()
+    form.page.keyboard.press("ControlOrMeta+a")
+    form.page.keyboard.type(text, delay=pause)
+
+
+def row(form, level):
+    return form.locator("tbody tr").nth(level).locator("td")
+
+
+def drag(element, down=0, right=0, pause=0):
+    mouse, place = element.page.mouse, element.bounding_box()
+    x, y = place["x"] + place["width"] / 2, place["y"] + place["height"] / 2
+    mouse.move(x, y)
+    mouse.down()
+    for step in range(1, 11):
+        mouse.move(x + right * step / 10, y + down * step / 10)
+        element.page.wait_for_timeout(pause)
+    mouse.up()
 
 
 def test_gates_follow_every_kind_of_control(open_notebook):
-    notebook = open_notebook([GATES.format(levels=AWKWARD)]).run()
-    output, mouse = notebook.output(0), notebook.page.mouse
-    picture = output.locator("svg[role=img]")
-    expect(picture).to_contain_text("60 of")
-    expect(output.locator("tbody td:first-child")).to_have_text(AWKWARD)
-    expect(output.get_by_label("Gate 3: continuing")).to_have_value("0.3333")
-
-    handle = output.locator(".noUi-handle").first
+    notebook, form = start(open_notebook, GATES.format(levels=AWKWARD))
+    picture, keyboard = form.locator("svg"), notebook.page.keyboard
+    expect(form.locator("tbody td:first-child")).to_have_text(AWKWARD)
+    handle = form.get_by_role("slider", name="Gate 1: continuing beyond <high school", exact=True)
     handle.press("ArrowRight")
-    expect(output.get_by_label("Gate 1: continuing beyond <high school")).to_have_value("0.61")
+    expect(box(form, "Gate 1")).to_have_value("0.61")
     expect(picture).to_contain_text("39%")
-    handle.hover()
-    mouse.down()
-    mouse.move(1300, handle.bounding_box()["y"], steps=5)
-    mouse.up()
-    expect(row(output, 0).last).to_have_text("0.0000")
+    drag(handle, right=400)
+    expect(row(form, 0).last).to_have_text("0.0000")
 
-    output.get_by_role("button", name="Reset").click()
-    expect(output.get_by_label("People at <high school")).to_have_value("40")
-    enter(output.get_by_label("People at 大学"), 110)
+    form.get_by_role("button", name="Reset").click()
+    expect(box(form, "People at <high school")).to_have_value("40")
+    type_in(form, "People at 大学", "110")
     expect(picture).to_contain_text("55%")
-    output.get_by_label("Probability of", exact=True).select_option("Stopping")
-    expect(output.get_by_label("Gate 1: stopping at")).to_have_value("0.2")
-    output.get_by_label("Highlight").select_option(index=2)
+    form.get_by_label("Probability of", exact=False).first.focus()
+    keyboard.press("ArrowDown")
+    expect(box(form, "Gate 1: stopping at")).to_have_value("0.2")
+    for key in ("Tab", "ArrowDown", "ArrowDown"):
+        keyboard.press(key)
     expect(picture).to_contain_text("P($5 to $10) = 0.8 × 0.1875 = 0.15")
-    output.get_by_label("Highlight").select_option("Risk set of gate 3")
-    expect(picture).to_contain_text("130 of 200")
+    keyboard.press("r")
+    expect(picture).to_contain_text("At risk at gate 1")
+    expect(notebook.page.locator(".jp-RawCell, mjx-container")).to_have_count(0)
 
-    enter(output.get_by_label("People at 大学"), -1)
-    expect(output.get_by_role("alert")).to_contain_text("cannot be negative")
-    output.get_by_role("button", name="Reset").click()
-    expect(output.get_by_role("alert")).to_have_count(0)
-    expect(output.locator("mjx-container")).to_have_count(0)
+    type_in(form, "People at 大学", "2.5")
+    expect(form).to_contain_text("2.5 is not a whole number")
+    type_in(form, "People at 大学", "1e6")
+    expect(row(form, 3).nth(1)).to_have_text("1,000,000")
+    expect(box(form, "People at 大学")).to_have_value("1e6")
+
+
+@pytest.mark.parametrize("delay", [0, 0.2])
+def test_the_diagram_takes_drags_clicks_and_keys(open_notebook, delay):
+    notebook, form = start(open_notebook, GATES.format(levels=None), delay=delay)
+    picture, keyboard = form.locator("svg"), notebook.page.keyboard
+    stream = form.get_by_role("slider", name="Stream at Gate 1")
+    drag(stream, down=22, pause=40)  # a quarter of the stream
+    expect(row(form, 0).last).to_have_text("0.1500")
+    expect(box(form, "Gate 1")).to_have_value("0.85")
+    for key in ("ArrowLeft", "ArrowLeft", "PageDown"):
+        keyboard.press(key)
+    expect(row(form, 0).last).to_have_text("0.2700")
+    form.get_by_role("button", name="Path to C").click()
+    expect(picture).to_contain_text("continue at gates 1 and 2, then stop at gate 3")
+    keyboard.press("Tab")
+    keyboard.press("Enter")
+    expect(picture).to_contain_text("At risk at gate 3")
+    keyboard.press("Space")
+    expect(picture).not_to_contain_text("At risk")
+
+
+# Comms may run beside a cell, on a thread of their own. Holding the form's lock stops that too.
+BUSY = """import time, pathlib
+def work():
+    with explorer._lock:
+        print("busy", flush=True)
+        while not pathlib.Path("finish").exists():
+            time.sleep(0.05)
+"""
+
+
+@pytest.mark.parametrize("delay", [0, 0.2])
+def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
+    first = GATES.format(levels=None).replace("crm.explore", "explorer = crm.explore")
+    notebook = open_notebook([f"{first}\n{BUSY}\nexplorer", "work()"], delay=delay)
+    finish = notebook.path.with_name("finish")
+    finish.unlink(missing_ok=True)
+    notebook.run_cell(0)
+    form = notebook.page.locator(".crm-form")
+    expect(form).to_have_attribute("aria-busy", "false")
+    notebook.run_cell(1)
+    expect(notebook.output(1)).to_contain_text("busy")
+    type_in(form, "People at A", "12\t7\t2", pause=60)
+    expect(form).to_contain_text("Waiting for Python")
+    finish.touch()
+    notebook.page.keyboard.type("\t1", delay=60)
+    expect(form.locator("tbody td:nth-child(2)")).to_have_text(["12", "7", "2", "1"])
+    for level, count in zip("ABCD", ["12", "7", "2", "1"], strict=True):
+        expect(box(form, f"People at {level}")).to_have_value(count)
+    expect(form).not_to_contain_text("Waiting for Python")
+
+
+def test_a_saved_notebook_shows_its_last_picture_after_a_restart(open_notebook):
+    notebook, form = start(open_notebook, GATES.format(levels=None))
+    type_in(form, "People at D", "110")
+    expect(notebook.page.locator(".crm-snapshot")).to_contain_text("0.5500")
+    notebook.save().restart().reopen()
+    expect(notebook.output(0).get_by_alt_text("D 55%")).to_be_visible()
+    expect(notebook.page.get_by_text("model not found")).to_be_attached()
+    assert "model not found" not in notebook.output(0).inner_text()
+    notebook.run()
+    expect(box(form, "People at D")).to_have_value("10")
+    expect(notebook.page.locator(".crm-snapshot")).to_be_hidden()
+
+
+def test_a_narrow_window_wraps_and_hides_nothing(open_notebook):
+    cells = [GATES.format(levels=AWKWARD), "crm.Gates.from_counts([40, 30, 20, 10])"]
+    notebook, form = start(open_notebook, *cells, size=(800, 900))
+    room = form.bounding_box()["width"]
+    assert room < 450
+    expect(form.locator("table")).to_have_count(2)
+    picture = form.locator("svg")
+    assert picture.bounding_box()["width"] == int(picture.get_attribute("width")) <= room
+    assert all(table.bounding_box()["width"] <= room for table in form.locator("table").all())
+    image = notebook.output(1).locator("img")
+    assert image.bounding_box()["width"] > 0.84 * int(image.get_attribute("width"))
 
 
 def test_a_model_shows_that_odds_double_but_probabilities_do_not(open_notebook):
-    output = open_notebook([MODEL]).run().output(0)
-    expect(row(output, 0)).to_contain_text(["2.0000", "1.5761", "1.5761"])
-    expect(row(output, 1)).to_contain_text(["2.0000", "1.3333", "1.0507"])
-    slope = output.get_by_label("Slope of x, gate 2")
-    expect(slope).to_be_hidden()
-    output.get_by_label("Common slopes").uncheck()
-    enter(slope, 0)
-    expect(row(output, 1).nth(2)).to_have_text("1.0000")
-    enter(output.get_by_label("x to"), 2)
-    expect(row(output, 0).nth(2)).to_have_text("4.0000")
+    _, form = start(open_notebook, MODEL)
+    expect(row(form, 0)).to_contain_text(["2.0000", "1.5761", "1.5761"])
+    expect(row(form, 1)).to_contain_text(["2.0000", "1.3333", "1.0507"])
+    expect(box(form, "Slope of x, gate 2")).to_be_hidden()
+    form.get_by_label("Common slopes").uncheck()
+    type_in(form, "Slope of x, gate 2", "0")
+    expect(row(form, 1).nth(2)).to_have_text("1.0000")
+    type_in(form, "x to", "2")
+    expect(row(form, 0).nth(2)).to_have_text("4.0000")
 
 
 def test_a_fit_compares_a_pinned_profile_with_another(open_notebook):
-    output = open_notebook([FIT]).run().output(0)
-    picture = output.locator("svg[role=img]")
-    enter(output.get_by_role("spinbutton", name="father_years"), 12)
-    expect(picture).to_contain_text("father_years = 12, region = north")
-    output.get_by_label("Pin this profile").check()
-    output.get_by_role("combobox", name="region").select_option("south")
-    expect(picture).to_contain_text("From: father_years = 12, region = north")
-    expect(picture).to_contain_text("To: father_years = 12, region = south")
+    _, form = start(open_notebook, FIT)
+    picture = form.locator("svg")
+    form.get_by_role("slider", name="father_years").press("End")
+    expect(picture).to_contain_text("father_years = 18, region = north")
+    form.get_by_label("Pin this profile").check()
+    form.get_by_role("combobox", name="region").select_option("south")
+    expect(picture).to_contain_text("From: father_years = 18, region = north")
+    expect(picture).to_contain_text("To: father_years = 18, region = south")
+
+
+def test_every_draw_counts_and_each_runner_ends_at_their_level(open_notebook):
+    source = GATES.format(levels=None)[:-1] + ', mode="sample")'
+    _, form = start(open_notebook, source, delay=0.2)
+    form.get_by_role("button", name="Draw a sample").click(click_count=3)
+    expect(form).to_contain_text("Over 4 samples of 100")
+    ends, centres, counts = form.locator("svg").first.evaluate(RUNNERS)
+    nearest = [min(centres, key=lambda centre: abs(centre - end)) for end in ends]
+    assert [nearest.count(centre) for centre in centres] == counts
+
+
+RUNNERS = """svg => {
+  const centre = e => { const box = e.getBoundingClientRect(); return box.x + box.width / 2 };
+  const runners = [...svg.querySelectorAll('circle')];
+  for (const runner of runners) {
+    runner.style.animation = 'none';
+    runner.style.offsetDistance = '100%';
+  }
+  const tallies = [...svg.querySelectorAll('text')].filter(e => /of.100$/.test(e.textContent));
+  const levels = tallies.slice(-4);
+  return [runners.map(centre), levels.map(centre), levels.map(e => parseInt(e.textContent))];
+}"""
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
@@ -103,6 +219,7 @@ def test_a_stored_untrusted_notebook_shows_everything(open_notebook, theme):
     denominator = notebook.output(1).get_by_text("100", exact=True)
     expect(denominator).to_have_css("border-top-style", "solid")
     expect(denominator).to_have_css("display", "block")
+    expect(notebook.output(1).get_by_text("/", exact=True).first).to_have_css("font-size", "0px")
     expect(notebook.page.locator("mjx-container")).to_have_count(0)
 
 
@@ -130,13 +247,13 @@ LABELS = [
 ]
 
 
-@pytest.mark.parametrize("size", [*range(2, 13), 40])
+@pytest.mark.parametrize("size", [*range(2, 13), 24, 40, 500])
 def test_no_label_overlaps_or_is_clipped(browser, size):
     diagrams = []
     for label in LABELS:
         levels = [label.format(position) for position in range(size)]
         crowd = crm.Gates.from_counts([123_456_789] * size, levels)
-        edges = crm.Gates.from_continue_probs(([1, 0.001, 0.99999, 0] * 10)[: size - 1], levels)
+        edges = crm.Gates.from_continue_probs(([1, 0.001, 0.99999, 0] * 125)[: size - 1], levels)
         diagrams += [
             crowd.diagram(level=levels[-1], title=levels[0] * 5),
             edges.diagram(event="stop", gate=size - 1, compare={levels[0] * 4: crowd}),

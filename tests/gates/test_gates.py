@@ -70,11 +70,11 @@ def test_the_event_flips_logits_and_far_tails_stay_exact():
 
 
 def test_steps_start_from_what_was_given():
-    assert "3/5 × 1/2 × (1 − 1/3) = 1/5 = 0.2" in repr(SCHOOL.steps(2))
-    assert "(1 − 2/5) × (1 − 1/2) × 2/3 = 1/5 = 0.2" in repr(SCHOOL.steps(2, "stop"))
-    assert "1/(1 + e^0.5) ≈ 0.3775" in repr(Gates.from_logits([-0.5], event="continue").steps())
+    assert "3/5 * 1/2 * (1 - 1/3) = 1/5 = 0.2" in repr(SCHOOL.steps(2))
+    assert "(1 - 2/5) * (1 - 1/2) * 2/3 = 1/5 = 0.2" in repr(SCHOOL.steps(2, "stop"))
+    assert "1/(1 + e^0.5) ~ 0.3775" in repr(Gates.from_logits([-0.5], event="continue").steps())
     assert "0.3/0.6 = 0.5" in repr(Gates.from_category_probs([0.4, 0.3, 0.3]).steps())
-    assert "P(J):  1/5 × 1/2 = 1/10" in repr(Gates.from_counts([1] * 10).steps())
+    assert "P(J):  1/5 * 1/2 = 1/10" in repr(Gates.from_counts([1] * 10).steps())
 
 
 def test_labelled_counts_are_matched_by_label():
@@ -127,3 +127,21 @@ def test_gates_cannot_be_changed():
 def test_refusals_name_the_cause(call, cause):
     with pytest.raises(CrmError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("size", [3, 7, 10, 49, 500])
+def test_a_quantile_on_a_boundary_is_the_lower_level(size):
+    gates = Gates.from_counts([1] * size, range(1, size + 1))
+    assert [gates.quantile(k / size) for k in gates.levels] == list(gates.levels)
+    assert gates.quantile(1 / size + 1e-9) == 2
+    assert gates.mean() == pytest.approx((size + 1) / 2)
+
+
+def test_the_ends_of_quantiles_and_labelled_means():
+    assert Gates.from_counts([1, 1, 0]).quantile(1) == "B"
+    assert Gates.from_continue_probs([1e-30]).quantile(1) == "B"
+    gates = Gates.from_counts([2, 1, 1])
+    assert gates.mean({"C": 16, "A": 8, "B": 12}) == 11
+    for call in (gates.mean, lambda: gates.mean([1, 2]), lambda: gates.quantile(50)):
+        with pytest.raises(CrmError, match=r"one number"):
+            call()

@@ -4,7 +4,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crm_nb as crm
-from crm_nb.widgets.shell import Slider
 
 SCHOOL = crm.Gates.from_counts([40, 30, 20, 10])
 DOUBLING = crm.Model([-1, 0], {"x": np.log(2)}, event="stop")
@@ -19,8 +18,12 @@ def fit():
 
 def move(explorer, **values):
     for name, value in values.items():
-        explorer.controls[name.replace("_", " ")].value = value
+        explorer.controls[" ".join(name.rsplit("_", 1))].value = value
     return explorer
+
+
+def box(explorer, name):
+    return explorer._reply["values"][name]
 
 
 def test_a_drag_changes_one_gate_and_the_counts_follow():
@@ -43,15 +46,15 @@ def test_gates_behind_a_closed_one_keep_their_values():
 
 def test_an_error_is_shown_and_the_last_good_state_stays():
     explorer = move(crm.explore(SCHOOL), count_A=-1)
-    assert "negative" in explorer.alert.value
+    assert "cannot be negative" in explorer.html
     assert explorer.state is SCHOOL
-    assert move(explorer, count_A=0).alert.value == ""
+    assert "cannot be negative" not in move(explorer, count_A=0).html
 
 
 def test_the_model_explorer_starts_from_the_model_and_returns_one():
     explorer = crm.explore(DOUBLING)
     assert repr(explorer.state) == repr(DOUBLING)
-    assert explorer.picture.value.count("<td>2.0000</td>") == 2
+    assert explorer.html.count(">2.0000</td>") == 2
     move(explorer, common=False, x_2=-0.5, Intercept_1=1)
     assert_allclose(explorer.state.coef, [[1, 0], [np.log(2), -0.5]])
     assert_allclose(move(explorer, common=True, x_all=1).state.coef.loc["x"], [1, 1])
@@ -59,7 +62,7 @@ def test_the_model_explorer_starts_from_the_model_and_returns_one():
 
 def test_a_model_without_covariates():
     explorer = move(crm.explore(crm.Model([0], event="stop", link="probit")), Intercept_1=1)
-    assert "0.8413" in explorer.picture.value
+    assert "0.8413" in explorer.html
 
 
 def test_a_fit_is_pinned_and_compared(fit):
@@ -67,7 +70,7 @@ def test_a_fit_is_pinned_and_compared(fit):
     assert (explorer.pinned["region"], explorer.profile["region"]) == ("north", "south")
     assert_allclose(explorer.state.category_probs, fit.at(explorer.profile).category_probs)
     ratio = fit.odds_ratios({"region": "south"}).to_frame()["estimate"][0]
-    assert f"<td>{ratio:.4f}</td>" in explorer.picture.value
+    assert f">{ratio:.4f}</td>" in explorer.html
 
 
 def test_reset_restores_the_first_picture(fit):
@@ -78,10 +81,10 @@ def test_reset_restores_the_first_picture(fit):
         (fit.model, {"common": True, "Intercept_1": 0}),
     ]:
         explorer = crm.explore(subject)
-        first = explorer.picture.value
-        assert move(explorer, **moves).picture.value != first
+        first = explorer.html
+        assert move(explorer, **moves).html != first
         explorer.reset()
-        assert explorer.picture.value == first
+        assert explorer.html == first
 
 
 def test_a_wide_fit_adds_controls_on_request_and_flags_extrapolation():
@@ -91,15 +94,104 @@ def test_a_wide_fit_adds_controls_on_request_and_flags_extrapolation():
     explorer = crm.explore(crm.fit(formula, data.assign(y=rng.integers(0, 3, 500)), event="stop"))
     assert "x29 value" not in explorer.controls
     assert move(explorer, more="x29", x29_value=9).profile["x29"] == 9
-    assert "x29 outside" in explorer._caution.value
+    assert "x29 outside" in explorer.html
 
 
-def test_a_handle_snapping_to_its_step_keeps_the_exact_value():
-    slider = Slider("Slope", np.log(2), -2, 2)
-    slider.handle.value = 0.7000000000000002
-    assert slider.value == np.log(2)
-    slider.handle.value = 0.10000000000000009
-    assert slider.value == 0.1
+def test_boxes_agree_with_extreme_counts_and_unreached_gates_are_blank():
+    explorer = move(crm.explore(SCHOOL), count_A=120, count_B=0, count_C=2_500_000, count_D=35)
+    assert [box(explorer, f"gate {gate}") for gate in (1, 2, 3)] == ["0.999952", "1", "1.39998e-05"]
+    move(explorer, count_C=0, count_D=0)
+    assert [box(explorer, f"gate {gate}") for gate in (1, 2, 3)] == ["0", "", ""]
+    assert box(move(explorer, count_A=1, count_D=10**9), "gate 1") == "0.999999999"
+
+
+def test_empty_counts_stay_refused_while_other_controls_move():
+    explorer = move(crm.explore(crm.Gates.from_counts([1, 3])), count_A=0, count_B=0)
+    assert "Every count is 0" in move(explorer, highlight="Path to A").alert
+    assert explorer.state.counts.tolist() == [0, 3]
+    assert move(explorer, count_A=2).alert == ""
+    assert explorer.state.counts.tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {"gate 1": 0.9, "event": "stop", "gate 2": 0.2},
+        {"count A": 0, "gate 3": 0.5, "count B": 7},
+        {"gate 1": 0, "gate 2": 0.25, "event": "stop"},
+    ],
+)
+def test_edits_that_gathered_give_what_they_would_one_by_one(edits):
+    together, singly = crm.explore(SCHOOL), crm.explore(SCHOOL)
+    together.enter(edits)
+    assert together.html == move(singly, **edits).html
+    assert together._reply == singly._reply
+
+
+def test_a_fit_shows_intervals_for_both_profiles(fit):
+    explorer = move(crm.explore(fit), pin=True, region_value="south")
+    for profile in (explorer.pinned, explorer.profile):
+        for kind in ("continue", "category"):
+            frame = crm.predictions(fit, pd.DataFrame([profile]), kind).to_frame()
+            for row in frame.itertuples():
+                assert f"{row.estimate:.4f} ({row.lower:.4f} to {row.upper:.4f})" in explorer.html
+
+
+def test_a_refused_profile_is_not_pinned(fit):
+    explorer = move(crm.explore(fit), father_years_value=30)
+    assert "no prediction for father_years = 30" in explorer.alert
+    assert "bs(" not in explorer.alert
+    assert "Nothing was pinned" in move(explorer, pin=True).alert
+    assert (explorer.pinned, explorer.controls["pin"].value) == (None, False)
+    assert "Nothing was pinned" in move(explorer, father_years_value="x", pin=True).alert
+
+
+def test_a_pinned_profile_keeps_its_warning():
+    mice = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
+    explorer = move(crm.explore(mice), conc_value=900, pin=True)
+    move(explorer, conc_value=100)
+    assert explorer.pinned == {"conc": 900}
+    assert "The pinned profile has conc = 900. No one in the data" in explorer.html
+    assert "The pinned profile has conc = 900" in repr(explorer)
+
+
+@pytest.mark.parametrize("size", [50, 500])
+def test_many_gates_show_a_window_that_follows_the_highlight(size):
+    explorer = crm.explore(crm.Gates.from_stop_probs([0.01] * (size - 1), range(1, size + 1)))
+    assert explorer.html.count('type="range"') == 6
+    assert move(explorer, gate_40=0.5).state.continue_probs[40] == 0.5
+    assert 'data-name="gate 40"' in move(explorer, highlight="Path to 40").html
+    assert f'data-name="count {size}"' in move(explorer, highlight=f"Path to {size}").html
+
+
+def test_a_narrow_view_hides_no_column():
+    explorer = move(crm.explore(SCHOOL), highlight="Nothing")
+    assert explorer.html.count("<table") == 1
+    explorer.enter({"picture": 300})
+    assert explorer.html.count("<table") == 2
+    for header in ("People", "At risk", "P(continue | reach)", "P(reach)", "P(end here)"):
+        assert explorer.html.count(f">{header}</th>") == 1
+
+
+def test_samples_gather_around_the_truth_and_late_gates_scatter_more():
+    explorer = crm.explore(SCHOOL, mode="sample")
+    for _ in range(20):
+        explorer.press("draw many")
+    assert explorer.samples.shape == (2001, 4)
+    assert explorer.state.counts.tolist() == explorer.samples[-1].tolist()
+    rows = np.array([line.split() for line in repr(explorer).splitlines()[2:]], float)
+    truth, at_risk = np.array([0.6, 0.5, 1 / 3]), np.array([100, 60, 30])
+    assert_allclose(rows[:, 2], at_risk, rtol=0.02)
+    assert_allclose(rows[:, 3], truth, atol=0.01)
+    assert_allclose(rows[:, 4], np.sqrt(truth * (1 - truth) / at_risk), rtol=0.07)
+
+
+def test_a_new_sample_size_starts_afresh_and_missed_gates_are_counted():
+    explorer = move(crm.explore(SCHOOL, mode="sample"), people=2)
+    explorer.press("draw many")
+    assert explorer.samples.sum(axis=1).tolist() == [2] * 101
+    missed = (explorer.samples[:, 2:].sum(axis=1) == 0).sum()
+    assert f"Nobody reached gate 3 in {missed} of them" in explorer.html
 
 
 def test_the_snapshot_has_the_numbers_and_is_stable():
@@ -112,3 +204,7 @@ def test_the_snapshot_has_the_numbers_and_is_stable():
 def test_anything_else_is_refused():
     with pytest.raises(crm.CrmError, match="Gates, a Model or a Fit"):
         crm.explore([40, 30])
+    with pytest.raises(crm.CrmError, match="takes Gates"):
+        crm.explore(DOUBLING, mode="sample")
+    with pytest.raises(crm.CrmError, match='Did you mean "sample"'):
+        crm.explore(SCHOOL, mode="samples")

@@ -108,7 +108,12 @@ class View {
     }
     clearTimeout(this.patience);
     this.patience = undefined;
-    if (this.notice.textContent === WAITING) this.say("");
+    if ([WAITING, this.progress].includes(this.notice.textContent)) this.say("");
+  }
+
+  showProgress(words) {
+    this.progress = words;
+    this.say(words);
   }
 
   edit(name, value) {
@@ -205,12 +210,13 @@ class View {
 function render({ model, el }) {
   const view = new View(model, el);
   const update = () => view.update();
-  const save = (message, buffers) => {
+  const hear = (message, buffers) => {
+    if ("say" in message) view.showProgress(message.say);
     if (message.download && message.view === view.channel.view) download(message.download, buffers);
   };
   model.on("change:html", update);
   model.on("change:_reply", update);
-  model.on("msg:custom", save);
+  model.on("msg:custom", hear);
   update();
   return () => view.close();
 }
