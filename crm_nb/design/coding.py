@@ -39,6 +39,8 @@ class Coding:
             self._table: Any  # groups x columns
             if mostly_zero and len(groups) > _MOST_IN_A_DENSE_TABLE:
                 self._table = scheme.get_coding_matrix(groups, reduced, sparse=True)
+            elif self.dummies:  # formulaic would take longer than a small fit does
+                self._table = np.eye(len(groups))[:, learnt.groups.places(self.fields)]
             else:
                 self._table = scheme.get_coding_matrix(groups, reduced).to_numpy(float)
         except (TypeError, ValueError) as error:

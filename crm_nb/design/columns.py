@@ -159,16 +159,12 @@ def read_covariate(series: pd.Series) -> Values:
 def _meant_as_numbers(series: pd.Series) -> bool:
     """Whether half the cells are numbers or dates, or most of many different values are."""
     # A glance spread over the column turns down an ID column without reading all of it.
-    cells = series.iloc[:: max(len(series) // _GLANCE, 1)]
-    codes, labels = distinct(cells if cells.notna().any() else series)
+    codes, labels = distinct(series.iloc[:: max(len(series) // _GLANCE, 1)])
+    if not len(labels):
+        codes, labels = distinct(series)
     sizes = np.bincount(codes[codes >= 0], minlength=len(labels))
-    numeric = np.array(
-        [
-            isinstance(cell, (bool, np.bool_, *_TIMES)) or looks_numeric(str(cell))
-            for cell in labels
-        ],
-        bool,
-    )
+    kinds = (bool, np.bool_, *_TIMES)
+    numeric = np.array([isinstance(v, kinds) or looks_numeric(str(v)) for v in labels], bool)
     return bool(2 * sizes[numeric].sum() >= sizes.sum() or numeric.sum() > max(len(labels) / 2, 4))
 
 
@@ -198,20 +194,22 @@ def read_numbers(series: pd.Series) -> Values:
 def _not_plain_numbers(name: Hashable, held: str) -> CrmError:
     return CrmError(
         f"Column {show(name)} holds {held}. Turn them into plain numbers first, such as years "
-        "since a date that you choose. For a group for each value, wrap it in C()."
+        "since a date that you choose. If a covariate's values are groups, wrap it in C()."
     )
 
 
 def read_groups(series: pd.Series) -> pd.Categorical:
     """Groups in a Categorical's own order, or else sorted. Stray spaces make no new group."""
-    stepped = series.iloc[:: max(len(series) // (4 * MAX_PARAMETERS), 1)]
     if len(series) > MAX_PARAMETERS and not isinstance(series.dtype, pd.CategoricalDtype):
-        _check_group_count(series.name, stepped.nunique())
+        glance = series.iloc[:: max(len(series) // (4 * MAX_PARAMETERS), 1)]
+        _check_group_count(series.name, glance.nunique())
     codes, index = distinct(series)
     if len(index) > MAX_PARAMETERS:
         codes, index = distinct(series.astype(object))
         _check_group_count(series.name, len(index))
-    labels = [" ".join(label.split()) if isinstance(label, str) else label for label in index]
+    labels = [
+        " ".join(label.split()) if isinstance(label, str) else label for label in index.tolist()
+    ]
     groups: list[Any] = list(dict.fromkeys(plain(label) for label in labels if label != ""))
     categorical = isinstance(series.dtype, pd.CategoricalDtype)
     if not categorical:
@@ -247,5 +245,5 @@ def _check_group_count(name: Hashable, count: int) -> None:
     if count > MAX_PARAMETERS:
         raise CrmError(
             f"Column {show(name)} has over {MAX_PARAMETERS:,} different values, which is past the "
-            "limit for a factor. If it is an ID, leave it out or pass it as cluster=."
+            "limit for a factor. Take it out of the formula; if it is an ID, it can go in cluster=."
         )

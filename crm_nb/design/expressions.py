@@ -72,6 +72,25 @@ def gaps(factor: Factor, data: Data) -> np.ndarray:
     return np.zeros_like(blank) if unknown is None else unknown
 
 
+@lru_cache(maxsize=256)
+def is_arithmetic(factor: Factor) -> bool:
+    """Whether it has only operators and NumPy's cell-by-cell functions, which see one row."""
+
+    def cell_by_cell(node: ast.AST) -> bool:
+        match node:
+            case ast.Call(ast.Name(name)):
+                function = _functions().get(name)
+            case ast.Call(ast.Attribute(ast.Name("np"), name)):
+                function = getattr(np, name, None)
+            case ast.Attribute(ast.Name("np")):
+                return True
+            case _:
+                return not isinstance(node, ast.Call | ast.Attribute | ast.Subscript | ast.MatMult)
+        return name == "I" or (isinstance(function, np.ufunc) and function.signature is None)
+
+    return all(map(cell_by_cell, ast.walk(ast.parse(factor.key))))
+
+
 def other_rows_error(factor: Factor) -> CrmError:
     return CrmError(
         f"{factor.label} depends on other rows, so it would change its meaning at prediction. "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crm_nb.core.algebra import Array
 from crm_nb.design.columns import is_groups, missing, read_groups, recode
-from crm_nb.design.expressions import Data, Grouped, compute, gaps, other_rows_error
+from crm_nb.design.expressions import Data, Grouped, compute, gaps, is_arithmetic, other_rows_error
 from crm_nb.design.terms import Factor
 from crm_nb.design.variables import Variable
 from crm_nb.errors import CrmError
@@ -52,7 +52,8 @@ class LearntFactor:
                 self._places = np.array(self.groups.places(column.categories))
                 return self.evaluate(data)
         values = self._encode(result)
-        self._check_rowwise(known, values)
+        if not is_arithmetic(factor):
+            self._check_rowwise(known, values)
         return _scatter(values, rows)
 
     def evaluate(self, data: Data) -> np.ndarray:

@@ -19,7 +19,7 @@ from crm_nb.design.pieces import Piece
 from crm_nb.design.shapes import is_straight
 from crm_nb.design.terms import Factor, Term
 from crm_nb.design.variables import Variable
-from crm_nb.errors import CrmError, listing, show, unknown
+from crm_nb.errors import CrmError, Remedy, listing, show, unknown
 
 
 class Matrix:
@@ -236,23 +236,24 @@ class Design:
         for position, term in enumerate(self.terms):
             grouped = {part.key: bool(self.factors[part.key].groups) for part in term.factors}
             for scope in scopes(grouped, spanned):
-                width = prod(self._width(key, reduced) for key, reduced in scope)
+                width = prod(self._width(term, key, reduced) for key, reduced in scope)
                 if len(self.columns) + width > MAX_PARAMETERS:
-                    raise too_many_parameters(len(self.columns) + width, term, width)
+                    raise too_many_parameters(len(self.columns) + width, term, width, False)
                 factors = [(self.factors[key], reduced) for key, reduced in scope]
                 coded = [(f, Coding(f, reduced) if f.groups else None) for f, reduced in factors]
                 self.pieces.append(piece := Piece(position, coded))
                 self.columns += piece.names
                 self.term_of += [position] * len(piece.names)
 
-    def _width(self, key: str, reduced: bool) -> int:
+    def _width(self, term: Term, key: str, reduced: bool) -> int:
         learnt = self.factors[key]
         if learnt.groups is None:
             return len(learnt.fields or [0])
         if len(groups := learnt.groups.groups or ()) < 2:
             raise CrmError(
                 f"{learnt.factor.label} is constant: everyone is in the group {listing(groups)}. "
-                "Take it out of the formula."
+                "Take it out of the formula.",
+                [Remedy(f"Leave out {term.label}", drop=term.label)],
             )
         return len(groups) - reduced
 
@@ -268,9 +269,15 @@ def _undefined_error(
     )
 
 
-def too_many_parameters(count: int, term: Term, width: int) -> CrmError:
+def too_many_parameters(count: int, term: Term, width: int, can_share: bool = True) -> CrmError:
+    """`can_share` says that common slopes would bring the model under the limit."""
+    remedies = [Remedy(f"Leave out {term.label}", drop=term.label)]
+    if can_share:
+        remedies.append(Remedy("Use one slope for all gates", {"common": True}))
     return CrmError(
         f"The model needs {count:,} parameters or more, and the limit is {MAX_PARAMETERS:,}. The "
-        f"term {term.label} has {width:,} columns. If it is an ID, leave it out or pass it as "
-        "cluster=; otherwise merge groups, or share slopes across gates with common=."
+        f"term {term.label} has {width:,} columns. Take it out of the formula; if it is an ID, it "
+        "can go in cluster=. Otherwise merge groups"
+        f"{', or share slopes across gates with common=' if can_share else ''}.",
+        remedies,
     )

@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.design.columns import distinct, recode
-from crm_nb.errors import CrmError, listing, show
+from crm_nb.design.numbers import plain_number
+from crm_nb.errors import CrmError, Remedy, listing, show
 from crm_nb.levels import MAX_LEVELS, Levels, check_levels, fold, match_labels, plain
+
+_GLANCE = 5_000  # rows
 
 
 def read_outcome(series: pd.Series, levels: Iterable[Hashable] | None) -> tuple[Levels, np.ndarray]:
     """The levels, and each row's position among them: -1 where it is missing."""
     name = show(series.name)
-    if series.iloc[:: max(len(series) // 5_000, 1)].nunique() > 2 * MAX_LEVELS:
+    stride = len(series) // _GLANCE  # a glance turns down a long ID column without reading it all
+    if stride and series.iloc[::stride].nunique() > 2 * MAX_LEVELS:
         raise _too_many(name)
     codes, labels = distinct(series)
     ordered = isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered
@@ -45,20 +49,21 @@ def _infer(name: str, values: list[Hashable]) -> list[Hashable]:
         raise CrmError(f"The outcome {name} has {held}. A gate needs at least two levels.")
     if all(isinstance(value, bool) for value in values):
         return [False, True]
-    numbers = pd.to_numeric(pd.Series([str(value) for value in values]), errors="coerce")
-    if numbers.isna().any():
+    numbers = np.unique([plain_number(str(value)) for value in values])
+    if np.isnan(numbers).any():
         raise CrmError(
             f"The outcome {name} has the values {listing(values, 30)}, in no given order. List "
             "them from lowest to highest with levels=[...]."
         )
-    codes = np.unique(numbers.to_numpy(float))
-    if not np.isfinite(codes).all() or (np.diff(codes) != 1).any() or codes[0] % 1:
+    codes = [int(number) if number.is_integer() else number for number in numbers.tolist()]
+    if (np.diff(numbers) != 1).any() or numbers[0] % 1:
         raise CrmError(
-            f"The outcome {name} has the codes {listing(codes.tolist(), 30)}, which are not "
+            f"The outcome {name} has the codes {listing(codes, 30)}, which are not "
             "consecutive whole numbers. A gap may be an empty level or a missing-value code. "
-            "Make any such codes missing, and list the real ones in order with levels=[...]."
+            "Make any such codes missing, and list the real ones in order with levels=[...].",
+            [Remedy("Use these codes as the levels", {"levels": codes})],
         )
-    return [int(code) for code in codes]
+    return list(codes)
 
 
 def _too_many(name: str) -> CrmError:

@@ -75,7 +75,8 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
                 slope = np.abs(rises).max(axis=(0, 1)) / (x[1] - x[0])
                 size = np.abs(values).max(axis=(0, 1))
                 noise = _ROUNDING * size + 8 * slope * np.spacing(np.abs(x).max(axis=0))
-            oddness = np.abs(rises - np.median(rises, axis=1, keepdims=True)).max(axis=0)
+            middle = (rises.sum(axis=1) - rises.min(axis=1) - rises.max(axis=1)) / 2  # the median
+            oddness = np.abs(rises - middle[:, None]).max(axis=0)
             quarter = oddness.argmax(axis=0)
             left, right = x[quarter, each], x[quarter + 1, each]
         looks.append(oddness[quarter, each])
@@ -85,21 +86,22 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
 def steep_row(learnt: LearntFactor, data: Data, name: str, sides: Iterable[Array]) -> int | None:
     """A row with no settled slope towards a side: the steepest still grows as the step shrinks."""
     x, centre = np.asarray(data[name], float), learnt.evaluate(data)
-
-    def slope(moved: Array) -> tuple[Array, Array]:
-        step = np.where(moved == x, np.inf, np.abs(moved - x))
-        return np.abs(learnt.evaluate({**data, name: moved}) - centre) / step, step
-
+    usable = np.isfinite(centre) & np.isfinite(x)
     for side in sides:
         try:
-            (coarse, _), (fine, step) = slope(side), slope(x + (side - x) / _FINER)
+            rise = np.abs(learnt.evaluate({**data, name: side}) - centre)
         except CrmError:  # a spline may end where the data do
             return int(np.nanargmin(x) if np.nansum(side - x) < 0 else np.nanargmax(x))
-        steepest = np.fmax.reduce(coarse, axis=1, keepdims=True)
-        steep = fine > _SETTLED * steepest + _LAST_DIGITS * np.abs(centre) / step
-        steep |= np.isfinite(centre) & np.isfinite(x) & ~np.isfinite(coarse)
-        if steep.any():
-            return int(steep.any(axis=0).argmax())
+        slopes = np.where(usable & (side != x), rise / np.abs(side - x), 0)
+        rows = slopes.argmax(axis=1)  # each column's steepest, or one where it has no value
+        nearer = x[rows] + (side - x)[rows] / _FINER
+        chosen = {other: data[other][rows] for other in learnt.factor.variables}
+        start = centre[:, rows].diagonal()
+        rise = np.abs(learnt.evaluate({**chosen, name: nearer}).diagonal() - start)
+        steepest = slopes[:, rows].diagonal()
+        allowed = _SETTLED * steepest * np.abs(nearer - x[rows]) + _LAST_DIGITS * np.abs(start)
+        if (steep := (rise > allowed) | ~np.isfinite(steepest)).any():
+            return int(rows[steep.argmax()])
     return None
 
 

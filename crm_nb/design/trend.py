@@ -1,10 +1,13 @@
 """A formula in the gate's number, as a basis for coefficients that change across gates."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from crm_nb.core.algebra import Array
 from crm_nb.design.formula import parse
-from crm_nb.design.matrix import Design
+from crm_nb.design.matrix import Design, Matrix
+from crm_nb.design.names import PlainName
 from crm_nb.errors import CrmError, listing, show
 
 _COLLINEAR = 1e-10  # a column is redundant if what is new in it is under this share of its size
@@ -17,6 +20,18 @@ def trend_basis(text: object, gates: int) -> tuple[list[str], Array]:
     >>> names, basis.tolist()
     (['Intercept', 'I(gate ** 2)'], [[1.0, 1.0], [1.0, 4.0], [1.0, 9.0]])
     """
+    matrix = _learn(text, gates)
+    return matrix.design.columns, matrix().T
+
+
+def trend_names(
+    text: object, gates: int, labels: Mapping[str, str] | None = None
+) -> list[PlainName]:
+    """The columns of `trend_basis` in words."""
+    return _learn(text, gates).design.plain_names(labels)
+
+
+def _learn(text: object, gates: int) -> Matrix:
     if not isinstance(text, str) or not text.strip() or text.strip().startswith("~"):
         raise CrmError(f'A trend is a formula in gate, such as "log(gate)"; got {show(text)}.')
     data = {"gate": np.arange(1, gates + 1)}
@@ -42,4 +57,4 @@ def trend_basis(text: object, gates: int) -> tuple[list[str], Array]:
             f"In the trend {show(text)}, {names[redundant.argmax()]} is constant or collinear "
             f"with the terms before it over gates 1 to {gates}. Take it out, or use fewer terms."
         )
-    return names, basis
+    return matrix

@@ -12,7 +12,7 @@ from crm_nb.design.columns import Source
 from crm_nb.design.covariates import read_covariates, term_gaps, trim_groups
 from crm_nb.design.formula import Survival, parse
 from crm_nb.design.matrix import Design
-from crm_nb.design.trend import trend_basis
+from crm_nb.design.trend import trend_basis, trend_names
 from crm_nb.model import contrasts
 
 DATA = oracle.people(300).assign(id=lambda d: d.index % 300, k=lambda d: d.index % 25)
@@ -176,6 +176,13 @@ def test_trend_basis(text, columns):
     names, basis = trend_basis(text, 12)
     assert names[0] == "Intercept" and len(names) == basis.shape[1]
     assert_allclose(basis.T, [np.ones(12), *columns])
+
+
+def test_a_trend_has_plain_names():
+    assert [plain.name for plain in trend_names("log(gate)", 12, {"gate": "week"})] == [
+        "Intercept",
+        "log of week",
+    ]
 
 
 def test_a_spline_trend_has_full_rank():

@@ -127,3 +127,29 @@ def test_prediction_keeps_every_row_and_its_index():
     assert list(f.predict(new).index) == ["r", "r", "s"]
     assert f.predict(new.iloc[1:2].assign(z=np.nan)).isna().all(axis=None)
     assert f.predict(new.iloc[:0]).shape == (0, 2)
+
+
+def test_a_spline_extends_as_its_refusal_advises():
+    new = {"z": [9]}
+    with pytest.raises(crm.CrmError, match='extrapolation="extend"'):
+        fit("bs(z, df=4)").predict(new)
+    assert fit('bs(z, df=4, extrapolation="extend")').predict(new).notna().all(axis=None)
+
+
+@pytest.mark.parametrize("term", ["one", "C(a):C(c)"])
+def test_dropping_the_term_gets_past_a_refusal(term):
+    data, terms = DATA.assign(one="same", a=DATA.index % 80, c=DATA.index % 81), ["x", term]
+    with pytest.raises(crm.CrmError) as refusal:
+        fit(" + ".join(terms), data)
+    assert "common=" not in str(refusal.value)
+    (remedy,) = refusal.value.remedies
+    terms.remove(remedy.drop)
+    assert fit(" + ".join(terms), data).n == len(data)
+
+
+@pytest.mark.parametrize("codes", [(1, 5), (0.5, 1.5), ("1", "5")])
+def test_codes_with_a_gap_can_be_taken_as_they_are(codes):
+    data = DATA.assign(y=np.array(codes)[DATA.y])
+    with pytest.raises(crm.CrmError, match="not consecutive") as refusal:
+        fit("x", data)
+    assert_allclose(fit("x", data, **refusal.value.remedies[0].options).coef, fit("x").coef)
