@@ -68,7 +68,7 @@ class Source:
         elif not _COPY_ON_WRITE:
             series = series.copy()
         if series.dtype == object and not all(map(pd.api.types.is_hashable, series.iloc[:100])):
-            raise CrmError(f"Column {show(name)} holds lists. Give each cell a single value.")
+            raise _holds_lists(name)
         return series
 
     def row(self, position: int) -> str:
@@ -105,6 +105,8 @@ def _to_pandas(column: Any) -> pd.Series:
     """A copy of a narwhals column, since its buffer may be a NumPy array that the user edits."""
     import narwhals as nw
 
+    if column.dtype.is_nested():
+        raise _holds_lists(column.name)
     if column.dtype == nw.Enum:
         text, labels = column.cast(nw.String), list(column.dtype.categories)
     elif column.dtype == nw.Categorical and column.implementation.is_pyarrow():
@@ -121,6 +123,10 @@ def _to_pandas(column: Any) -> pd.Series:
         codes = places.fill_null(-1).to_numpy()
     groups = pd.Categorical.from_codes(codes, labels, ordered=column.dtype == nw.Enum)
     return pd.Series(groups, dtype=object if column.dtype == nw.String else None, name=column.name)
+
+
+def _holds_lists(name: Hashable) -> CrmError:
+    return CrmError(f"Column {show(name)} holds lists. Give each cell a single value.")
 
 
 def is_groups(values: Values) -> bool:
@@ -245,5 +251,5 @@ def _check_group_count(name: Hashable, count: int) -> None:
     if count > MAX_PARAMETERS:
         raise CrmError(
             f"Column {show(name)} has over {MAX_PARAMETERS:,} different values, which is past the "
-            "limit for a factor. Take it out of the formula; if it is an ID, it can go in cluster=."
+            "limit for a factor. Take it out of the formula. If it is an ID, it can go in cluster=."
         )

@@ -276,7 +276,7 @@ def too_many_parameters(count: int, term: Term, width: int, can_share: bool = Tr
         remedies.append(Remedy("Use one slope for all gates", {"common": True}))
     return CrmError(
         f"The model needs {count:,} parameters or more, and the limit is {MAX_PARAMETERS:,}. The "
-        f"term {term.label} has {width:,} columns. Take it out of the formula; if it is an ID, it "
+        f"term {term.label} has {width:,} columns. Take it out of the formula. If it is an ID, it "
         "can go in cluster=. Otherwise merge groups"
         f"{', or share slopes across gates with common=' if can_share else ''}.",
         remedies,

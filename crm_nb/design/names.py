@@ -135,7 +135,7 @@ def _words(node: ast.expr, labels: Mapping[str, str]) -> str:
         match part:
             case ast.Call(ast.Name("I"), [wrapped]):
                 return inner(wrapped)
-            case ast.BinOp() | ast.Compare():
+            case ast.BinOp() | ast.Compare() | ast.Call(ast.Attribute(), [_, _, *_]):
                 return f"({_words(part, labels)})"
         return _words(part, labels)
 
@@ -172,5 +172,6 @@ def _words(node: ast.expr, labels: Mapping[str, str]) -> str:
             return name
         case ast.Attribute(column):
             return inner(column)
-    columns = [inner(part) for part in ast.walk(node) if isinstance(part, ast.Name)]
-    return f"a function of {' and '.join(name for name in dict.fromkeys(columns) if name != 'np')}"
+    names = [part.id for part in ast.walk(node) if isinstance(part, ast.Name)]
+    columns = [labels.get(column_of(n), column_of(n)) for n in names if column_of(n) != n]
+    return f"a function of {' and '.join(dict.fromkeys(columns))}" if columns else ast.unparse(node)

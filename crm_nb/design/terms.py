@@ -8,6 +8,8 @@ from typing import Any
 from crm_nb.design.quoting import MODULES, SCHEMES, TYPES, alias, column_of, hide, reveal
 from crm_nb.errors import CrmError, show
 
+_FOR_ONE_VALUE = (ast.BoolOp, ast.Not, ast.IfExp)
+
 
 @dataclass(frozen=True)
 class Factor:
@@ -133,6 +135,11 @@ def _factor(code: str, method: str) -> Factor:
     nodes = list(ast.walk(tree))
     if any(isinstance(node, ast.BitXor) for node in nodes):
         raise CrmError(f"In {label}, ^ is not a power. Write {label.replace('^', '**')}.")
+    if any(isinstance(n, _FOR_ONE_VALUE) or len(getattr(n, "ops", [])) > 1 for n in nodes):
+        raise CrmError(
+            f"{label} uses Python's logic for single values. For columns, write (a > 0) & (a < 9), "
+            "| for or, ~ for not, and np.where(condition, yes, no) for a choice."
+        )
     reserved = {name for node in nodes for name in _not_columns(node)}
     names = [node for node in nodes if isinstance(node, ast.Name) and node not in reserved]
     if not (variables := tuple(dict.fromkeys(column_of(name.id) for name in names))):

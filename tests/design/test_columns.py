@@ -81,3 +81,10 @@ def test_dates_in_other_frames_are_refused(convert):
     data = DATA.assign(when=[datetime.date(2020, 1, 1 + row % 3) for row in range(300)])
     with pytest.raises(crm.CrmError, match="plain numbers first"):
         fit("when", convert(data))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}])
+def test_cells_with_several_values_are_refused(frame, cell):
+    with pytest.raises(crm.CrmError, match="single value"):
+        fit("v", frame({"y": [0, 1], "v": [cell, cell]}))

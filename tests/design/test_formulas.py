@@ -53,6 +53,8 @@ def test_columns_are_formulaics(terms):
         ("I(x - x.mean())", "depends on other rows"),
         ("I(z / z.max())", "depends on other rows"),
         ("I(z.rank())", "depends on other rows"),
+        ("I(1 < z < 3)", "For columns, write"),
+        ("I(t and b)", "For columns, write"),
         ("0 + g", "own intercept"),
         ("x - 1", "own intercept"),
         (".", "Name each covariate"),
