@@ -77,6 +77,8 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
                 noise = _ROUNDING * size + 8 * slope * np.spacing(np.abs(x).max(axis=0))
             middle = (rises.sum(axis=1) - rises.min(axis=1) - rises.max(axis=1)) / 2  # the median
             oddness = np.abs(rises - middle[:, None]).max(axis=0)
+            if not (oddness > noise).any():
+                return False
             quarter = oddness.argmax(axis=0)
             left, right = x[quarter, each], x[quarter + 1, each]
         looks.append(oddness[quarter, each])
@@ -86,15 +88,18 @@ def has_jump(learnt: LearntFactor, data: Data, variable: Variable) -> bool:
 def steep_row(learnt: LearntFactor, data: Data, name: str, sides: Iterable[Array]) -> int | None:
     """A row with no settled slope towards a side: the steepest still grows as the step shrinks."""
     x, centre = np.asarray(data[name], float), learnt.evaluate(data)
-    usable = np.isfinite(centre) & np.isfinite(x)
+    unusable = ~(np.isfinite(centre) & np.isfinite(x))
     for side in sides:
         try:
-            rise = np.abs(learnt.evaluate({**data, name: side}) - centre)
+            slopes = learnt.evaluate({**data, name: side}) - centre
         except CrmError:  # a spline may end where the data do
             return int(np.nanargmin(x) if np.nansum(side - x) < 0 else np.nanargmax(x))
-        slopes = np.where(usable & (side != x), rise / np.abs(side - x), 0)
+        step = side - x
+        slopes /= step
+        np.abs(slopes, out=slopes)
+        slopes[unusable | (step == 0)] = 0
         rows = slopes.argmax(axis=1)  # each column's steepest, or one where it has no value
-        nearer = x[rows] + (side - x)[rows] / _FINER
+        nearer = x[rows] + step[rows] / _FINER
         chosen = {other: data[other][rows] for other in learnt.factor.variables}
         start = centre[:, rows].diagonal()
         rise = np.abs(learnt.evaluate({**chosen, name: nearer}).diagonal() - start)
