@@ -84,8 +84,9 @@ def _sample(column: pd.Series) -> list[Any]:
     """Different cells from all over a column."""
 
     def spread(cells: pd.Series) -> list[Any]:
-        spaced = cells.array[:: max(len(cells) // SAMPLE_CELLS, 1)]
-        return [cell for cell in dict.fromkeys(spaced.tolist()) if pd.notna(cell)]
+        places = range(0, len(cells), max(len(cells) // SAMPLE_CELLS, 1))
+        spaced = map(cells.array.__getitem__, places)  # a slice with a step would copy them all
+        return [cell for cell in dict.fromkeys(spaced) if pd.notna(cell)]
 
     return spread(column) or spread(column.dropna())
 

@@ -17,7 +17,8 @@ MOST_NOTES = 50
 MOST_HEADINGS = 3
 ROWS_FOR_A_HABIT = 10  # after this many, a cell unlike all the others is out of place
 WORDS_IN_A_SENTENCE = 4
-_NOTE_MARK = re.compile(r"^[*†‡#©¹²³]|^\(?\w\) |\w ?:( |$)|^\w+\. \w+ | = ")
+_NOTE_MARK = re.compile(r"^[*†‡#©¹²³]|^\(?\w\) |\w ?:( |$)|^\w+\. \w+ | = |^\W{3,}$")
+_NO_ANSWER = re.compile(r"\W*(n\W?a|k\W?a|none|missing|unknown)?\W*", re.IGNORECASE)
 
 
 def empty_rows(body: pd.DataFrame) -> list[int]:
@@ -35,10 +36,10 @@ def empty_rows(body: pd.DataFrame) -> list[int]:
 
 def repeated_names(body: pd.DataFrame, names: Sequence[str]) -> list[int]:
     """The rows that give the names again, as where two files were joined."""
-    named = [(body.iloc[:, at], name) for at, name in enumerate(names) if name]
-    if len(named) < 2 or not all(holds_text(column) for column, _ in named):
+    places = [at for at, name in enumerate(names) if name]
+    if len(places) < 2 or not all(holds_text(body.iloc[:, at]) for at in places):
         return []
-    return body.index[np.all([column == name for column, name in named], axis=0)].tolist()
+    return body.index[np.all([body.iloc[:, at] == names[at] for at in places], axis=0)].tolist()
 
 
 def notes(body: pd.DataFrame, options: Options) -> tuple[list[int], list[int]]:
@@ -115,16 +116,18 @@ def refuse_more_headings(body: pd.DataFrame, options: Options) -> None:
 def _is_heading(row: dict[int, Any], data: Sequence[dict[int, Any]]) -> bool:
     """Words that are not used again, over numbers or over labels that all are."""
     habitual = len(data) >= ROWS_FOR_A_HABIT
-    over_numbers, over_labels = set(), set()
+    over_numbers, over_labels = [], []
     for at, cell in row.items():
         below = Counter(other[at] for other in data if at in other)
         if not is_word(cell) or cell in below:
             return False
         words = sum(count for value, count in below.items() if is_word(value))
         if below and ROWS_FOR_A_HABIT * words <= below.total():
-            over_numbers.add(cell)
+            over_numbers.append(cell)
         elif below and habitual and min(below.values()) > 1:
-            over_labels.add(cell)
-    # One word over numbers, such as "n/a" beside a name, is more often a stray cell.
-    alone = len(row) == 1 and bool(over_numbers)
-    return alone or len(over_numbers | over_labels) > 1
+            over_labels.append(cell)
+    if len(over_numbers) == len(row) > 1:
+        return True
+    # One word beside a name is more often a stray cell, and so is any that means "no answer".
+    telling = [cell for cell in over_numbers + over_labels if not _NO_ANSWER.fullmatch(cell)]
+    return len(telling) > 1 or (len(row) == 1 and bool(over_numbers and telling))

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import pandas as pd
 
+from crm_nb.display.text import printable
 from crm_nb.errors import unknown
 
 __all__ = ["NAMES", "describe", "load"]
@@ -29,7 +30,7 @@ class Description:
 
     def __repr__(self) -> str:
         lines = [f"  {name}: {meaning}" for name, meaning in self.columns.items()]
-        return "\n".join([self.summary, *lines, f"Source: {self.credit}"])
+        return printable("\n".join([self.summary, *lines, f"Source: {self.credit}"]))
 
     def _repr_markdown_(self) -> str:
         lines = "\n".join(f"- `{name}`: {meaning}" for name, meaning in self.columns.items())

@@ -11,7 +11,7 @@ from crm_nb.design.numbers import MARKS
 from crm_nb.errors import CrmError, Remedy, listing, unknown
 
 MISSING = ("NA", "NaN", "nan", "#N/A", "NULL", ".")
-MOST_ROWS_IN_A_MESSAGE = 12
+MOST_VALUES_TO_TYPE = 60
 
 
 @dataclass
@@ -94,13 +94,13 @@ class Options:
 def name_rows(rows: Iterable[int]) -> str:
     """Row numbers for a message: "row 3", or "rows 3, 4"."""
     rows = list(rows)
-    return f"{'row' if len(rows) == 1 else 'rows'} {listing(rows, MOST_ROWS_IN_A_MESSAGE)}"
+    return f"{'row' if len(rows) == 1 else 'rows'} {listing(rows)}"
 
 
 def spell(remedy: Remedy) -> str:
     """A remedy whose option is a list, as the user would type it."""
     ((name, values),) = remedy.options.items()
-    return f"{name}=[{listing(values, len(values))}]"
+    return f"{name}=[{listing(values, MOST_VALUES_TO_TYPE)}]"
 
 
 def _listed(values: Any) -> list[Any]:

@@ -54,9 +54,15 @@ class Parser:
     def _parse(self, cuts: list[int], as_text: set[int]) -> pd.DataFrame:
         spans = list(pairwise(cuts))
         pieces = list(parallel.each(lambda span: self._piece(*span, as_text), spans))
-        if doubtful := self._doubtful(pieces) - as_text:
-            pieces = list(parallel.each(lambda span: self._piece(*span, as_text | doubtful), spans))
-        return pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
+        kinds = [
+            {d.kind for d in dtypes} for dtypes in zip(*(p.dtypes for p in pieces), strict=True)
+        ]
+        doubtful = {at for at, found in enumerate(kinds) if len(found) > 1 and found != {"i", "f"}}
+        if doubtful <= as_text:
+            body = pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
+            points = self._points_in_doubt()
+            doubtful = {at for at, column in body.items() if _may_be_misread(column, points)}
+        return body if doubtful <= as_text else self._parse(cuts, as_text | doubtful)
 
     def _piece(self, start: int, stop: int, as_text: Collection[int]) -> pd.DataFrame:
         content = self.content[start:stop]
@@ -79,35 +85,22 @@ class Parser:
                 piece[at] = cells.trim(piece[at], self.blanks)
         return piece
 
-    def _doubtful(self, pieces: list[pd.DataFrame]) -> set[int]:
-        """Columns that the pieces disagree on, or whose floats may not be what was typed."""
-        # Between commas, only a quoted cell can show that a point groups thousands.
-        points_in_doubt = (
-            self.mark is None
-            and self.content.find(b".", self.start) >= 0
-            and (self.sep != "," or b'"' in self.content)
-        )
-        return {
-            at
-            for at in range(self.width)
-            if _may_be_misread([piece[at] for piece in pieces], points_in_doubt)
-        }
+    def _points_in_doubt(self) -> bool:
+        """Whether a point may group thousands. Between commas, only a quoted cell can show that."""
+        if self.mark or self.content.find(b".", self.start) < 0:
+            return False
+        return self.sep != "," or b'"' in self.content
 
 
-def _may_be_misread(parts: list[pd.Series], points_in_doubt: bool) -> bool:
-    kinds = {part.dtype.kind for part in parts}
-    if kinds in ({"f"}, {"f", "i"}):
-        return points_in_doubt or any(map(_inexact, parts))
-    if kinds == {"O"}:
-        return any(pd.api.types.infer_dtype(part) != "string" for part in parts)
-    return len(kinds) > 1
-
-
-def _inexact(column: pd.Series) -> bool:
-    """Whether a column has numbers so long that floats could merge them."""
+def _may_be_misread(column: pd.Series, points_in_doubt: bool) -> bool:
+    """Whether a column mixes types, or has floats that may not be what was typed."""
+    if column.dtype.kind == "O":
+        return pd.api.types.infer_dtype(column) != "string"
+    if column.dtype.kind != "f":
+        return False
     values = column.to_numpy()
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    return bool(cells.EXACT_INTEGERS <= largest < np.inf)
+    return points_in_doubt or bool(cells.EXACT_INTEGERS <= largest < np.inf)
 
 
 def unclosed_quote() -> CrmError:

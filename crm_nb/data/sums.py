@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 ROUNDING = 0.003  # by this share, a sum of rounded fractions may miss their rounded total
+MOST_CODES = 12
 FIRST_VALUES = 1000  # these rule out most columns of a long table
 
 Positions = tuple[int, ...]
@@ -28,10 +29,15 @@ def find_sums(values: np.ndarray, factors: Sequence[np.ndarray]) -> Iterator[Pos
         yield (largest,)
         return
     for rows in (*_subtotals(values, largest, slack), _margins(values, factors, slack)):
-        if rows:
+        if rows and not _are_codes(values):
             rest = values.sum(dtype=float) - values[rows].sum(dtype=float) - top
             grand = [largest] if _equal(top, rest, slack) else []
             yield tuple(sorted({*rows, *grand}))
+
+
+def _are_codes(values: np.ndarray) -> bool:
+    """A few values used over and over, as in 1, 2, 3, 1, 2, 3, add up by design."""
+    return len(np.unique(values)) <= min(len(values) / 2, MOST_CODES)
 
 
 def _equal(total: float | np.ndarray, added: float | np.ndarray, slack: float) -> np.ndarray:

@@ -4,6 +4,7 @@ A row that is also called a total is left out. Any other may be a group that equ
 by chance, so it is refused if chance is unlikely, and pointed out if not.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from crm_nb.data.sums import Positions, find_sums
 from crm_nb.errors import listing
 
 _TOTAL = r"(grand |sub-?)?total(e?s|e)?|sum(m[ae])?|(ins)?gesamt"
-_CALLED_TOTAL = re.compile(rf"\W*({_TOTAL})\W*", re.IGNORECASE)
+_CALLED_TOTAL = re.compile(rf"^\W*({_TOTAL})\W*$", re.IGNORECASE)
 _HINTS_AT_TOTAL = re.compile(rf"\b({_TOTAL}|all|overall|both|combined)\b", re.IGNORECASE)
 
 MOST_ROWS_WITH_MARGINS = 5000
@@ -29,6 +30,7 @@ LONG_ODDS = 20
 VERY_LONG_ODDS = 100
 FEW_ADDENDS = 2  # 20 + 30 = 50 is as often a table of three levels
 MANY_ADDENDS = 5
+MOST_COLUMNS = 0.5  # the others may hold means or doses
 
 Amounts = Mapping[str, np.ndarray]
 
@@ -48,13 +50,13 @@ class Candidate:
 
     @property
     def labels(self) -> list[str]:
-        cells = self.body.iloc[self.positions].to_numpy(object).ravel()
+        cells = (cell for at in self.positions for cell in self.body.iloc[at].tolist())
         return list(dict.fromkeys(filter(is_word, cells)))
 
     @property
     def odds(self) -> float:
         sums = np.concatenate([self.amounts[name][self.positions] for name in self.columns])
-        return float(np.exp(min(np.log(np.fmax(sums, 1)).sum(), np.log(VERY_LONG_ODDS) + 1)))
+        return math.prod(np.fmax(sums, 1.0).tolist())
 
     @property
     def addends(self) -> int:
@@ -68,30 +70,54 @@ class Candidate:
         return len(self.columns) / filled
 
     @property
-    def is_called_total(self) -> bool:
-        """One row is called a total, and it is not a level that other rows have too."""
-        names = list(filter(_CALLED_TOTAL.fullmatch, self.labels))
-        return bool(names) and self.body.isin(names).any(axis="columns").sum() == 1
+    def comes_last(self) -> bool:
+        return self.positions == [len(self.body) - 1]
+
+    def has_own_label(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the rows have such a label, and it is not a level that others have too."""
+        labels = list(filter(pattern.search, self.labels))
+        if not labels:
+            return False
+        holders = np.flatnonzero(self.body.isin(labels).any(axis="columns"))
+        return set(holders) <= set(self.positions)
 
     @property
     def stands_out(self) -> bool:
         """The rows have a name like "All", or lack a label or a number that all others have."""
-        if any(map(_HINTS_AT_TOTAL.search, self.labels)):
-            return True
         gaps = (pd.isna(self.amounts.get(name, cells)) for name, cells in self.body.items())
-        return any(np.flatnonzero(gap).tolist() == self.positions for gap in gaps)
+        own_gap = any(np.flatnonzero(gap).tolist() == self.positions for gap in gaps)
+        return own_gap or self.has_own_label(_HINTS_AT_TOTAL)
+
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """One row is called a total, and its place and its sums bear that out."""
+        if len(self.positions) > 1 or not self.has_own_label(_CALLED_TOTAL):
+            return False
+        if self.odds >= LONG_ODDS:
+            return self.comes_last or self.share >= MOST_COLUMNS
+        return self.comes_last and self.share == 1
 
     @property
     def is_unlikely_by_chance(self) -> bool:
         if self.addends < FEW_ADDENDS:
+            return self.share == 1 and self.has_own_label(_CALLED_TOTAL)
+        long_odds, mostly = self.odds >= LONG_ODDS, self.share >= MOST_COLUMNS
+        if self.stands_out:
+            return long_odds or mostly
+        if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
+            return mostly or self.comes_last or self.positions[0] == 0
+        several_sums = len(self.columns) * len(self.positions) > 1
+        ends_a_list = self.comes_last and self.addends > FEW_ADDENDS
+        return long_odds and mostly and (several_sums or ends_a_list)
+
+    @property
+    def is_notable(self) -> bool:
+        """Often chance, but the user should look."""
+        if self.addends < FEW_ADDENDS:
             return False
         if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
             return True
-        long_odds, mostly = self.odds >= LONG_ODDS, self.share >= 0.5
-        if self.stands_out:
-            return long_odds or mostly
-        comes_last = self.positions == [len(self.body) - 1] and self.addends > FEW_ADDENDS
-        return long_odds and mostly and (len(self.columns) > 1 or comes_last)
+        return self.share >= MOST_COLUMNS and self.odds >= NOTABLE_ODDS
 
     def describe(self) -> str:
         labels = f" ({listing(self.labels, 4)})" if self.labels else ""
@@ -115,12 +141,12 @@ def find_totals(
         if not rows:
             continue
         sums = f"The other rows add up to {candidate.describe()} in {listing(candidate.columns, 5)}"
-        if len(candidate.rows) == 1 and candidate.is_called_total:
+        if candidate.is_beyond_doubt:
             keep = spell(options.keeping(rows))
             return rows, [f"{sums}, so it is left out as a total. If it is data, pass {keep}."]
         if candidate.is_unlikely_by_chance:
             raise options.skip_or_keep(f"{sums}. Totals would count everyone twice.", rows)
-        if candidate.share == 1 and candidate.odds >= NOTABLE_ODDS and candidate.addends > 1:
+        if candidate.is_notable:
             notices.append(f"{sums}. {_kept(rows, options)}")
     return [], notices or _check_names_without_sums(body, amounts, options)
 
@@ -138,8 +164,10 @@ def _factors(body: pd.DataFrame, amounts: Amounts) -> dict[str, np.ndarray]:
         return {}
     factors = {}
     for name, column in body.items():
-        codes = pd.factorize(column.array)[0]
+        codes = pd.factorize(column)[0]
         repeats = np.bincount(codes[codes >= 0], minlength=1)
+        if name not in amounts and repeats.max() == 1:  # names of rows leave no room for margins
+            return {}
         if name not in amounts or np.median(repeats) > FEW_ADDENDS:
             factors[name] = codes
     cells = set(zip(*(codes.tolist() for codes in factors.values()), strict=True))
@@ -150,7 +178,7 @@ def _ends_called_total(body: pd.DataFrame, amounts: Amounts) -> list[Candidate]:
     """The first or last row, if it alone is called a total, whatever it adds up to."""
     ends = sorted({0, len(body) - 1}) if len(body) > 1 else []
     candidates = [Candidate(body, amounts, [at], []) for at in ends]
-    return [candidate for candidate in candidates if candidate.is_called_total]
+    return [candidate for candidate in candidates if candidate.has_own_label(_CALLED_TOTAL)]
 
 
 def _check_names_without_sums(body: pd.DataFrame, amounts: Amounts, options: Options) -> list[str]:

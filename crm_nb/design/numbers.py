@@ -11,15 +11,14 @@ _MOST_DIGITS_IN_AN_INTEGER = 18  # what 64 bits always hold
 # Thousands are grouped by the other mark, by spaces or by apostrophes. India groups in pairs
 # above the first thousand, and only with commas.
 _WHOLE = {
-    ".": r"[1-9][0-9]{0,2}(?:[,'’\s][0-9]{3})+|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}|[0-9]+",
-    ",": r"[1-9][0-9]{0,2}(?:[.'’\s][0-9]{3})+|[0-9]+",
+    ".": r"[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d{2})+,\d{3}|\d+",
+    ",": r"[1-9]\d{0,2}(?:[.'’\s]\d{3})+|\d+",
 }
 _NUMBER = {
-    mark: re.compile(
-        rf"[-+−]?(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    )
+    mark: re.compile(rf"[-+−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?")
     for mark, whole in _WHOLE.items()
 }
+_EITHER = re.compile("|".join(number.pattern for number in _NUMBER.values()))
 _GROUPING = {mark: re.compile(rf"[{OTHER_MARK[mark]}'’\s]") for mark in MARKS}
 _UNIT = re.compile(rf"\s*[{UNITS}]\s*")
 
@@ -38,7 +37,7 @@ def is_number(cell: object, mark: str | None = None) -> bool:
     """Whether a cell is trimmed text that spells a number, with `mark` or else with either."""
     if not isinstance(cell, str):
         return False
-    return any(_NUMBER[each].fullmatch(cell) for each in mark or MARKS)
+    return (_NUMBER[mark] if mark else _EITHER).fullmatch(cell) is not None
 
 
 def looks_numeric(cell: str) -> bool:

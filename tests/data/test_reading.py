@@ -1,18 +1,18 @@
 import contextlib
-import io
 import sys
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
+from file_helpers import read, refusal, upload, workbook
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from crm_nb import CrmError
-from crm_nb.data.reading import read_table
+from crm_nb.data import parser
+from crm_nb.data.reading import read_file, read_table
 
 CLEAN = "town,pain,dose,n\nZürich,None,0.5,1200\nGenève,Mild,1.25,35\nBâle,Severe,,4\n"
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -27,20 +27,7 @@ TABLE = pd.DataFrame(
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
 
-def read(content, **options):
-    raw = content.encode() if isinstance(content, str) else content
-    return read_table(io.BytesIO(raw), **options)
-
-
-def workbook(**sheets):
-    file, book = io.BytesIO(), openpyxl.Workbook()
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append([None if pd.isna(cell) else cell for cell in row])
-    book.save(file)
-    return file.getvalue()
-
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 SAME_TABLE = {
     "clean": CLEAN,
@@ -62,7 +49,10 @@ SAME_TABLE = {
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "spaces": CLEAN.replace(",", " , "),
     "missing as R writes it": CLEAN.replace(",,", ",NA,"),
-    "total": CLEAN + "Total,,,1239\n",
+    "names again": CLEAN.replace("Bâle", "town,pain,dose,n\nBâle"),
+    "spaces between cells": CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "aligned with spaces": CLEAN.replace(",,", ",NA,").replace(",", "   "),
+    "a note with commas": CLEAN + "\nSource: Bern, Basel, Chur, Zug, Uri, 2020\n",
     "notes": CLEAN + "\nSource: our own survey\n",
     "excel": workbook(data=[list(TABLE), *TABLE.to_numpy()], notes=[["Read me"], ["Draft"]]),
     "excel with a title": workbook(
@@ -89,8 +79,7 @@ def test_paths_and_uploads(tmp_path):
     [('y,x\na,"1,234"\nb,7\n', 1234, 1.234), ("y;x\na;1.200\nb;7\n", 1.2, 1200)],
 )
 def test_a_doubtful_mark_is_asked_about(text, point, comma):
-    with pytest.raises(CrmError, match=r'column "x".*could be.*decimal='):
-        read(text)
+    assert refusal(text, r'column "x".*could be.*decimal=') == [{"decimal": "."}, {"decimal": ","}]
     assert read(text, decimal=".")["x"].tolist() == [point, 7]
     assert read(text, decimal=",")["x"].tolist() == [comma, 7]
 
@@ -102,7 +91,7 @@ def test_marks_that_first_appear_after_the_sample():
         read(start + "b;2.500\n")
 
 
-@pytest.mark.parametrize("stray", ["n/a", "12,5", "1,234"])
+@pytest.mark.parametrize("stray", ["n/a", "12,5"])
 def test_a_stray_cell_keeps_its_column_as_text(stray):
     assert read(f'y,x\na,2.5\nb,3.25\nc,"{stray}"\n')["x"].tolist() == ["2.5", "3.25", stray]
 
@@ -112,7 +101,11 @@ def test_a_stray_cell_stands_out_among_decimal_commas():
 
 
 def test_rows_and_columns_that_only_look_like_clutter_are_kept():
-    assert read("y,n\npartial,3\nnone,4\ntotal,9\n")["n"].tolist() == [3, 4, 9]
+    assert read("y,x\nBern,n/a\nChur,2\nZug,3\n")["x"].tolist() == ["n/a", "2", "3"]
+    assert len(read("y,x,z\nBern,-,-\nChur,2,1\nZug,3,5\n")) == 3
+    assert len(read("y,x\nQ1: pain,1\nQ2: sleep,2\nQ3: mood,\n")) == 3
+    assert list(read("pain level\nvery high\nvery low\n")) == ["pain level"]
+    assert read("net income\n1 200\n3 400\n")["net income"].tolist() == [1200, 3400]
     assert read("y,n\nnot at all,3\npartly,4\ntotally,7\n")["n"].tolist() == [3, 4, 7]
     assert read("y,x\nlow,1\nhigh,2\nvery high,\n")["y"].iloc[-1] == "very high"
     assert list(read(",y\n0,low\n1,high\n")) == ["column_1", "y"]
@@ -124,10 +117,6 @@ def test_options():
     assert read("y,region\na,NA\nb,-9\nc,EU\n", missing=[-9])["region"].isna().tolist() == [0, 1, 0]
     assert read("y,x\nда,1\n".encode("cp1251"), encoding="cp1251")["y"][0] == "да"
     assert list(read("1 2\n3 4\n", sep=" ", header=1)) == ["1", "2"]
-    two_tables = workbook(men=[["y", "x"], ["a", 1]], women=[["y", "x"], ["a", 2]])
-    assert read(two_tables, sheet="women")["x"][0] == 2
-    with pytest.raises(CrmError, match=r'"men", "women".*sheet='):
-        read(two_tables)
 
 
 @pytest.mark.parametrize(
@@ -141,6 +130,19 @@ def test_options():
         ("Title\ny,x\n" + "a,1\n" * 300 + "b,2,5\n", {}, "Row 303 has more"),
         ('y,x\na,1\n"b,2\nc,3\n', {}, "quotation mark"),
         (b"\x89PNG\r\n\x1a\n\0\0", {}, "Save it as CSV"),
+        (b"\x1f\x8b\x08", {}, "compressed file"),
+        (b"PAR1\x15\x04", {}, "Parquet"),
+        (b"%PDF-1.7\n", {}, "document"),
+        ('[{"y": "a", "x": 1}, {"y": "b", "x": 2}]', {}, "JSON"),
+        ("<html>\n<table><tr><td>y</td></tr></table>", {}, "web page"),
+        ("y,x\na,1\nb\0,2\n", {}, "line 3 has a NUL"),
+        ('y,x\n"a,1\nb,2\n"c,3\nd,4\n', {}, "one cell of what look like 3 rows"),
+        ("y,x\na,2,5\nb,3,5\n", {}, "Row 2 has more cells"),
+        ("id,x\n1,2,5\n2,3,5\n", {}, "Row 2 has more cells"),
+        (CLEAN, {"text": "twon"}, 'Did you mean "town"'),
+        (CLEAN, {"skip": [9]}, "the last row is 4"),
+        (CLEAN, {"skip": ["2"]}, "row numbers"),
+        (CLEAN, {"skip": 2, "keep": 2}, "both have row 2"),
         (b"PK\x03\x04 cut short", {}, "not a readable Excel"),
         (b"$FL2 cut short", {}, "not a readable SPSS"),
         (CLEAN, {"encoding": "ascii"}, "encoding="),
@@ -152,8 +154,7 @@ def test_options():
     ids=lambda value: repr(value)[:25],
 )
 def test_refusals_name_the_cause(content, options, message):
-    with pytest.raises(CrmError, match=message):
-        read(content, **options)
+    refusal(content, message, **options)
 
 
 def test_sources_that_are_not_files(tmp_path):
@@ -169,37 +170,6 @@ def test_a_reader_that_is_not_installed_is_named(monkeypatch):
         read(b"$FL2")
 
 
-@pytest.mark.parametrize("suffix", ["dta", "sav"])
-def test_value_labels(suffix, tmp_path):
-    codes = pd.DataFrame(
-        {
-            "pain": [4, 1, 2, np.nan] * 5,
-            "agree": [1, 2, 3, 3] * 5,
-            "twice": [1, 2, 1, 2] * 5,
-            "income": [-9, *range(19)],
-            "age": range(20, 40),
-        }
-    )
-    meanings = {
-        "pain": {1: "None", 2: "Mild", 3: "Bad", 4: "Awful", 9: "Refused"},
-        "agree": {1: "no", 3: "yes"},
-        "twice": {1: "other", 2: "other"},
-        "income": {-9: "Refused"},
-        "age": {99: "Refused"},
-    }
-    path = tmp_path / f"survey.{suffix}"
-    getattr(pyreadstat, f"write_{suffix}")(codes, str(path), variable_value_labels=meanings)
-    table = read_table(path)
-    assert table["pain"].cat.ordered
-    assert list(table["pain"].cat.categories) == ["None", "Mild", "Bad", "Awful"]
-    assert table["pain"].cat.codes[:4].tolist() == [3, 0, 1, -1]
-    assert list(table["agree"].cat.categories) == ["no", "2", "yes"]
-    assert list(table["twice"].cat.categories) == ["other (1)", "other (2)"]
-    assert table["income"][:2].tolist() == ["Refused", "0"]
-    assert table["age"].tolist() == list(range(20, 40))
-    assert_frame_equal(read_table(path, labels=False), codes, check_dtype=False)
-
-
 PIECES = [*',;\t|"\n\n\r .-', "1", "234", "1e999", "9" * 25, "a", "é", "NA", "Total", "True"]
 
 
@@ -207,7 +177,7 @@ PIECES = [*',;\t|"\n\n\r .-', "1", "234", "1e999", "9" * 25, "a", "é", "NA", "T
 @given(st.binary(max_size=60) | st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
 def test_any_file_gives_a_table_or_a_refusal(content):
     with contextlib.suppress(CrmError):
-        table = read(content)
+        table = read_file(upload(content)).table
         assert len(table) > 0
         assert table.columns.is_unique
 
@@ -231,13 +201,11 @@ def test_any_file_gives_a_table_or_a_refusal(content):
 def test_a_written_table_is_read_back(rows, sep, decimal, encoding, title):
     table = pd.DataFrame(rows, columns=["y", "x", "n"])
     text = title + table.to_csv(sep=sep, decimal=decimal, index=False)
-    assert_frame_equal(read(text.encode(encoding)), table)
+    assert_frame_equal(read_file(upload(text.encode(encoding))).table, table)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "dta", "sav"])
 def test_missing_codes_apply_in_every_format(suffix, tmp_path):
-    import pyreadstat
-
     table, path = pd.DataFrame({"y": [1, 2, 9, 2], "x": [5, -9, 7, 9]}), tmp_path / f"t.{suffix}"
     meanings = {"y": {1: "low", 2: "high", 9: "Refused"}}
     if suffix in ("dta", "sav"):
@@ -257,3 +225,147 @@ def test_a_missing_word_in_one_column_leaves_it_numeric(tmp_path):
     (path := tmp_path / "t.csv").write_text("x;g\n1,5;k.A.\nk.A.;b\n-9,0;b\n2,5;c\n")
     table = read_table(path, missing={"x": ["k.A.", -9]})
     assert (table["x"].dropna().tolist(), table["g"][0]) == ([1.5, 2.5], "k.A.")
+
+
+def test_what_was_detected_and_the_spreadsheets_row_numbers():
+    text = "Trial 7\n\n" + GERMAN.replace("Genève", '\n"Gen\nève"')
+    found = read_file(upload(text.encode("cp1252")), row_numbers=True)
+    assert (found.header, found.sep, found.decimal, found.encoding) == (3, ";", ",", "cp1252")
+    assert found.table.index.tolist() == [4, 6, 7]
+    assert read(text, skip=6)["n"].tolist() == [1200, 4]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_every_western_letter_in_the_shortest_file(encoding):
+    for letter in bytes(range(128, 256)).decode("cp1252", "ignore").replace("\xa0", ""):
+        assert list(read(f"{letter};x\n1;2".encode(encoding))) == [letter, "x"]
+
+
+def test_a_western_letter_at_the_end_of_a_long_file():
+    assert read(("y;x\n" + "a;1\n" * 300_000 + "é;2\n").encode("cp1252"))["y"].iloc[-1] == "é"
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-16-le"])
+def test_another_encoding_is_offered(encoding):
+    assert {"encoding": encoding} in refusal("y,x\nžluťoučký,1\n".encode(encoding), "encoding=")
+
+
+@pytest.mark.parametrize("digits", [17, 19, 25])
+@pytest.mark.parametrize("gap", ["", ",0\n", "\n", "-9,0\n"])
+def test_long_identifiers_stay_apart(digits, gap):
+    ids = [str(10 ** (digits - 1) + step) for step in range(40)]
+    table = read("id,y\n" + gap + "".join(f"{each},1\n" for each in ids), missing={"id": -9})
+    assert table["id"].dropna().astype(str).tolist() == ids
+
+
+def test_leading_zeros_are_kept_where_they_tell_labels_apart():
+    assert read("id,month\n007,01\n07,02\n7,11\n").to_dict("list") == {
+        "id": ["007", "07", "7"],
+        "month": [1, 2, 11],
+    }
+
+
+def test_a_column_kept_as_text():
+    table = read("item;x\n1.1;0,5\n1.10;2\n;3\n", text="item")
+    assert table["item"].dropna().tolist() == ["1.1", "1.10"]
+    assert table["x"].tolist() == [0.5, 2, 3]
+
+
+@pytest.mark.parametrize("sep", ",;\t")
+@pytest.mark.parametrize("filler", [0, 300])
+def test_ticked_boxes_are_not_decimals(sep, filler):
+    rows = [["ticked", "bmi"], *[["1", "20"]] * filler, ['"1,2"', "22.5"], ['"2,4"', "23"], "34"]
+    table = read("\n".join(map(sep.join, rows)))
+    assert table[-3:].to_dict("list") == {"ticked": ["1,2", "2,4", "3"], "bmi": [22.5, 23, 4]}
+
+
+def test_ticked_boxes_with_nothing_to_settle_them():
+    text = 'y,ticked\na,"1,2"\nb,3\nc,"2,4"\n'
+    assert refusal(text, "list of answers") == [{"decimal": ","}, {"text": ["ticked"]}]
+    longer = read("ticked;x\n1,2;0,5\n1,2,4;1\n3;2\n")
+    assert longer["ticked"].tolist() == ["1,2", "1,2,4", "3"]
+
+
+def test_a_file_has_one_decimal_mark():
+    text = "a;b\n3,1;22.5\n4,0;23.1\n"
+    assert len(refusal(text, "one decimal mark")) == 2
+    assert read(text, decimal=".")["a"].tolist() == ["3,1", "4,0"]
+
+
+def test_a_possible_slip_is_pointed_out():
+    text = 'x,y\n2.5,a\n3.25,b\n"1,234",c\n'
+    with pytest.warns(UserWarning, match="1,234 could be a slip"):
+        assert read(text)["x"].tolist() == ["2.5", "3.25", "1,234"]
+    assert read(text, decimal=".")["x"].tolist() == [2.5, 3.25, 1234]
+
+
+def test_thousands_beside_a_stray_cell_cannot_become_decimals_later():
+    assert read("x;z\n1.200;0,5\n35;1\nn/a;2\n")["x"].tolist() == ["1200", "35", "n/a"]
+
+
+@pytest.mark.parametrize("sep", " \t,;")
+def test_r_row_names(sep):
+    rows = [['"y"', '"x"'], ['"1"', '"very low"', "0.5"], ['"2"', '"high"', "NA"]]
+    table = read("\n".join(map(sep.join, rows)))
+    assert list(table) == ["column_1", "y", "x"]
+    assert (table["y"].tolist(), table["x"][0]) == (["very low", "high"], 0.5)
+
+
+def test_r_row_names_without_quotes_are_pointed_out():
+    with pytest.warns(UserWarning, match="as R writes"):
+        assert read("y\tx\nFiat\tlow\t1\nVolvo\thigh\t2\n")["x"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        ["How far?,Your age,Your sex", '"{""Id"":""A""}","{""Id"":""B""}","{""Id"":""C""}"'],
+        [",years,"],
+        ["-,-,"],
+        ["How far?,,Your sex"],
+    ],
+)
+def test_more_heading_rows(headings):
+    people = [f"{1 + i % 3},{20 + i * 7 % 41},{'mf'[i % 2]}" for i in range(60)]
+    text = "\n".join(["Q1,Q2,Q3", *headings, *people])
+    skip, _ = refusal(text, "heading rows")
+    assert_frame_equal(read(text, **skip), read("\n".join(["Q1,Q2,Q3", *people])))
+
+
+@pytest.mark.parametrize(
+    "note",
+    ["Source: our survey", "* provisional", "Counts are of those who came twice", "Note: a, b"],
+)
+def test_notes_directly_under_the_table(note):
+    with pytest.warns(UserWarning, match=r"Notes under the table.*keep=\[5\]"):
+        assert_frame_equal(read(CLEAN + note.replace(", ", ",,")), TABLE)
+    assert len(read(CLEAN + note, keep=5)) == 4
+
+
+def test_a_code_that_was_once_in_single_precision():
+    assert read("x\n1.5\n99.900002\n99.91\n", missing={"x": 99.9})["x"].isna().tolist() == [0, 1, 0]
+
+
+@seeded
+@given(
+    rows=st.lists(
+        st.tuples(
+            st.sampled_from(["a", '"b\n\nc"', "", " d ", "7", "True"]),
+            st.sampled_from(["1", "1", "2.5", "", "07", "n/a", "9" * 17, "1,2"]),
+        ),
+        min_size=2,
+        max_size=12,
+    ),
+    size=st.integers(1, 30),
+)
+def test_pieces_give_what_the_whole_gives(rows, size):
+    def outcome():
+        try:
+            return read_file(upload("y,x\n" + "\n".join(map(",".join, rows)))).table.to_csv()
+        except CrmError as error:
+            return str(error)
+
+    whole = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parser, "PIECE_BYTES", size)
+        assert outcome() == whole
