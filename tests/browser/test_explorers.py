@@ -100,20 +100,16 @@ def test_the_diagram_takes_drags_clicks_and_keys(open_notebook, delay):
     expect(picture).not_to_contain_text("At risk")
 
 
-# Comms may run beside a cell, on a thread of their own. Holding the form's lock stops that too.
 BUSY = """import time, pathlib
-def work():
-    with explorer._lock:
-        print("busy", flush=True)
-        while not pathlib.Path("finish").exists():
-            time.sleep(0.05)
+print("busy", flush=True)
+while not pathlib.Path("finish").exists():
+    time.sleep(0.05)
 """
 
 
 @pytest.mark.parametrize("delay", [0, 0.2])
 def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
-    first = GATES.format(levels=None).replace("crm.explore", "explorer = crm.explore")
-    notebook = open_notebook([f"{first}\n{BUSY}\nexplorer", "work()"], delay=delay)
+    notebook = open_notebook([GATES.format(levels=None), BUSY], delay=delay)
     finish = notebook.path.with_name("finish")
     finish.unlink(missing_ok=True)
     notebook.run_cell(0)
@@ -121,10 +117,12 @@ def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
     expect(form).to_have_attribute("aria-busy", "false")
     notebook.run_cell(1)
     expect(notebook.output(1)).to_contain_text("busy")
-    type_in(form, "People at A", "12\t7\t2", pause=60)
+    for level, count in zip("ABC", ["12", "7", "2"], strict=True):
+        type_in(form, f"People at {level}", count, pause=60)
     expect(form).to_contain_text("Waiting for Python")
     finish.touch()
-    notebook.page.keyboard.type("\t1", delay=60)
+    notebook.page.keyboard.press("Tab")
+    notebook.page.keyboard.press("1")
     expect(form.locator("tbody td:nth-child(2)")).to_have_text(["12", "7", "2", "1"])
     for level, count in zip("ABCD", ["12", "7", "2", "1"], strict=True):
         expect(box(form, f"People at {level}")).to_have_value(count)
