@@ -12,26 +12,27 @@ TALLEST = 0.9  # of the page's text
 _ANCHORS = {"start": "base,left", "middle": "base", "end": "base,right"}
 # Short names for what every shape needs keep a stored notebook small.
 _MACROS = (
-    r"\def\P#1#2{\pgfqpoint{#1pt}{-#2pt}}"
-    r"\def\C#1#2{\definecolor{ink}{HTML}{#1}\color{ink!#2}}"
-    r"\def\T#1#2#3#4{\pgftext[#1,at=#2]{\fontsize{#3}{#3}\sffamily#4}}"
+    r"\def\Pt#1#2{\pgfqpoint{#1pt}{-#2pt}}"
+    r"\def\Ink#1#2{\definecolor{ink}{HTML}{#1}\color{ink!#2}}"
+    r"\def\Say#1#2#3#4{\pgftext[#1,at=#2]{\fontsize{#3}{#3}\sffamily#4}}"
 )
 
 
 def picture(shapes: Iterable[Shape], width: int, height: int) -> str:
     """A paragraph with the picture, at its own size or else as large as the page allows."""
-    frame = rf"\pgfpathrectanglecorners{{\P00}}{{{_point(width, height)}}}"
+    frame = rf"\pgfpathrectanglecorners{{\Pt00}}{{{_point(width, height)}}}"
     lines = [
-        rf"\par\noindent{{{_MACROS}%",
-        rf"\dimen0={px(width * POINTS_PER_PIXEL)}pt\ifdim\dimen0>\linewidth\dimen0=\linewidth\fi",
+        rf"\par\noindent{{{_MACROS}",
+        rf"\dimen0={px(width * POINTS_PER_PIXEL)}pt\relax",
         rf"\dimen2={TALLEST * width / height:.3f}\textheight",
+        r"\ifdim\dimen0>\linewidth\dimen0=\linewidth\fi",
         r"\ifdim\dimen0>\dimen2\dimen0=\dimen2\fi",
-        r"\edef\W{\the\dimen0}\resizebox{\W}{!}{\begin{pgfpicture}",
+        r"\edef\Wide{\the\dimen0}\resizebox{\Wide}{!}{\begin{pgfpicture}",
         frame + r"\pgfusepath{use as bounding box}",
         *map(_command, shapes),
         r"\end{pgfpicture}}}\par",
     ]
-    return "\n".join(lines)
+    return "%\n".join(lines)
 
 
 def _command(shape: Shape) -> str:
@@ -39,7 +40,7 @@ def _command(shape: Shape) -> str:
         font, text = shape.font, latex_text(shape.text.replace("\u00a0", " "))
         weight = r"\bfseries " if font.bold else r"\selectfont "
         place = f"{{{_ANCHORS[shape.anchor]}}}{{{_point(shape.x, shape.y)}}}"
-        return rf"{_ink(font.colour, font.opacity)}\T{place}{{{font.size}}}{{{weight}{text}}}"
+        return rf"\Say{place}{{{font.size}}}{{{_ink(font.colour, font.opacity)}{weight}{text}}}"
     if isinstance(shape, Box):
         return _box(shape)
     course = _ribbon(shape) if isinstance(shape, Ribbon) else _line(shape)
@@ -54,7 +55,7 @@ def _box(box: Box) -> str:
     if box.radius:
         radius = f"{{{px(box.radius)}pt}}"
         course = rf"\pgfsetcornersarced{{\pgfqpoint{radius}{radius}}}{course}"
-        course += r"\pgfsetcornersarced{\P00}"
+        course += r"\pgfsetcornersarced{\Pt00}"
     filled = "" if box.fill is None else _paint(course, box.fill, box.opacity, 0)
     if box.outline is None:
         return filled
@@ -83,8 +84,8 @@ def _paint(course: str, colour: str, opacity: float, line_width: float) -> str:
 
 
 def _ink(colour: str, opacity: float) -> str:
-    return rf"\C{{{(colour or INK)[1:].upper()}}}{{{round(100 * opacity)}}}"
+    return rf"\Ink{{{(colour or INK)[1:].upper()}}}{{{round(100 * opacity)}}}"
 
 
 def _point(x: float, y: float) -> str:
-    return rf"\P{{{px(x)}}}{{{px(y)}}}"
+    return rf"\Pt{{{px(x)}}}{{{px(y)}}}"

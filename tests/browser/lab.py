@@ -17,6 +17,7 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/themes": {"adaptive-theme": True},
 }
+BINDER = Path(__file__).parents[2] / "binder" / "settings"
 PATIENCE = 90  # seconds; only a failure waits this long
 # Holds back what the page sends to the kernel, which adds that long to every round trip.
 SLOW_LINK = """
@@ -54,7 +55,7 @@ class Lab:
         }
         command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--expose-app-in-browser"]
         command += ["--ip=127.0.0.1", "--port=0", f"--ServerApp.root_dir={self.root}"]
-        command += ["--LabApp.extension_manager=readonly"]
+        command += ["--LabApp.extension_manager=readonly", f"--LabApp.app_settings_dir={BINDER}"]
         if hasattr(os, "geteuid") and os.geteuid() == 0:
             command.append("--allow-root")
         log = self.folder / "server.log"

@@ -221,6 +221,15 @@ def test_a_stored_untrusted_notebook_shows_everything(open_notebook, theme):
     expect(notebook.page.locator("mjx-container")).to_have_count(0)
 
 
+def test_a_link_to_the_manual_opens_a_rendered_page(lab, open_notebook):
+    (lab.root / "manual.md").write_text("# A heading")
+    stored = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("[more](manual.md)")])
+    stored.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    page = open_notebook(stored).page
+    page.get_by_role("link", name="more", exact=True).click()
+    expect(page.locator(".jp-MarkdownViewer h1")).to_contain_text("A heading")
+
+
 COLLISIONS = """() => [...document.querySelectorAll('svg')].flatMap((svg, number) => {
   const frame = svg.getBoundingClientRect(), found = [];
   const box = e => e.getBoundingClientRect();
