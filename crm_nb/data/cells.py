@@ -1,6 +1,5 @@
 """Columns of cells as numbers or text, with the user's missing codes made missing."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -9,10 +8,16 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.data.marks import spelled_numbers
-from crm_nb.design.numbers import MARKS, OTHER_MARK, is_number, marks_that_fit, to_number
+from crm_nb.design.numbers import (
+    MARKS,
+    MOST_DIGITS_IN_AN_INTEGER,
+    OTHER_MARK,
+    is_number,
+    marks_that_fit,
+    to_number,
+)
 
 EXACT_INTEGERS = 2**53  # past this, floats cannot tell neighbouring integers apart
-ZERO_PADDED = re.compile(r"0[0-9]+")
 SAMPLE_CELLS = 32  # enough to tell a column of words from a column of numbers
 _TRUTHS = {"true": True, "false": False}
 
@@ -140,11 +145,10 @@ def _numbers_or_text(
 
 def _are_identifiers(spellings: Sequence[str]) -> bool:
     """Whether different runs of digits would become one number, like "07" and "007"."""
-    if not all(cell.isdigit() for cell in spellings):
+    if not all(map(str.isdecimal, spellings)):
         return False
-    if any(isinstance(to_number(cell, "."), float) for cell in spellings):
-        return True
-    return len(set(map(int, spellings))) < len(spellings)
+    too_long = max(map(len, spellings), default=0) > MOST_DIGITS_IN_AN_INTEGER
+    return too_long or len(set(map(int, spellings))) < len(spellings)
 
 
 def _fits_floats(column: pd.Series) -> bool:
@@ -156,6 +160,8 @@ def as_integers(column: pd.Series) -> pd.Series:
     if column.dtype.kind != "f":
         return column
     values = column.to_numpy()
+    if (values[:SAMPLE_CELLS] != values[:SAMPLE_CELLS].round()).any():
+        return column
     whole = (np.abs(values) < EXACT_INTEGERS).all() and (values == values.round()).all()
     return column.astype("int64") if whole else column
 
@@ -170,9 +176,10 @@ def as_amounts(column: pd.Series, spellings: Sequence[str], mark: str | None) ->
     if not spellings and column.dtype != object:
         return None
     amounts: dict[Any, float] = {}
-    for cell in spellings:
-        fitting = [each for each in ([mark] if mark else MARKS) if is_number(cell, each)]
-        amounts[cell] = max((to_number(cell, each) for each in fitting), default=np.nan)
+    for each in [mark] if mark else MARKS:
+        for cell in spellings:
+            if is_number(cell, each):
+                amounts[cell] = max(to_number(cell, each), amounts.get(cell, -np.inf))
     codes, cells = pd.factorize(column)
     values = [cell if type(cell) in (int, float) else amounts.get(cell, np.nan) for cell in cells]
     return None if np.isnan(values).all() else np.array([*values, np.nan], float)[codes]

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from crm_nb.data.cells import holds_text, is_word
+from crm_nb.data.cells import is_word
 from crm_nb.data.options import Options, name_rows
 from crm_nb.errors import listing
 
@@ -23,23 +22,27 @@ _NO_ANSWER = re.compile(r"\W*(n\W?a|k\W?a|none|missing|unknown)?\W*", re.IGNOREC
 
 def empty_rows(body: pd.DataFrame) -> list[int]:
     """The rows without a cell."""
-    if any(dtype.kind in "iub" for dtype in body.dtypes):  # such a column has no gaps
-        return []
-    empty = np.arange(len(body))
-    for _, column in body.items():
-        cells = column if len(empty) == len(body) else column.iloc[empty]
-        empty = empty[cells.isna().to_numpy()]
-        if not len(empty):
-            break
-    return body.index[empty].tolist()
+    return _rows_where(body, range(body.shape[1]), lambda cells, _: cells.isna())
 
 
 def repeated_names(body: pd.DataFrame, names: Sequence[str]) -> list[int]:
     """The rows that give the names again, as where two files were joined."""
     places = [at for at, name in enumerate(names) if name]
-    if len(places) < 2 or not all(holds_text(body.iloc[:, at]) for at in places):
+    if len(places) < 2 or any(dtype.kind != "O" for dtype in body.dtypes.iloc[places]):
         return []
-    return body.index[np.all([body.iloc[:, at] == names[at] for at in places], axis=0)].tolist()
+    return _rows_where(body, places, lambda cells, at: cells == names[at])
+
+
+def _rows_where(
+    body: pd.DataFrame, places: Sequence[int], test: Callable[[pd.Series, int], pd.Series]
+) -> list[int]:
+    """The rows that pass in all these columns. Each column is tested on those still in."""
+    for at in places:
+        passed = test(body.iloc[:, at], at)
+        if not passed.any():
+            return []
+        body = body if passed.all() else body[passed]
+    return body.index.tolist()
 
 
 def notes(body: pd.DataFrame, options: Options) -> tuple[list[int], list[int]]:

@@ -10,7 +10,7 @@ from crm_nb.data.sources import SAVE_AGAIN
 from crm_nb.errors import CrmError, Remedy
 
 RECOGNISED = ["utf_8", "utf_16", "utf_32", "cp1252"]
-OFFERED = {
+ENCODINGS = {
     "utf-8": "Unicode",
     "cp1252": "Western",
     "cp1250": "Central European",
@@ -61,7 +61,7 @@ def _recognise(content: bytes) -> str:
 
 def _not_text(content: bytes, error: Exception) -> CrmError:
     remedies = []
-    for name, description in OFFERED.items():
+    for name, description in ENCODINGS.items():
         text = content[:SAMPLE_BYTES].decode(name, errors="replace")
         if "\n" in text and not _NOT_TEXT.search(text[:-1]):  # the last may be cut in two
             remedies.append(Remedy(f"Read it as {description} text", {"encoding": name}))

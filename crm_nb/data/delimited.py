@@ -9,9 +9,9 @@ import pandas as pd
 from crm_nb.data import cells, layout, marks, separators
 from crm_nb.data.decoding import to_utf8
 from crm_nb.data.layout import Grid
-from crm_nb.data.options import Options
+from crm_nb.data.options import Notice, Options, spell
 from crm_nb.data.parser import Parser, unclosed_quote
-from crm_nb.errors import CrmError
+from crm_nb.errors import CrmError, show
 
 HEAD_BYTES = 2_000_000  # at most this much is searched for the row of names
 LINES_FOR_A_ROW = 4  # a quoted cell may have line breaks
@@ -43,8 +43,8 @@ def read_delimited(content: bytes, options: Options) -> Grid:
         # Slow, so only where it is the habit. The odd padded cell is trimmed later.
         padded=sep == " " or f"{sep} " in head or "\n " in head,
     )
-    zero_padded = [name for name in sample if any(map(cells.ZERO_PADDED.fullmatch, sample[name]))]
-    body = parser.parse({at for at, name in enumerate(names) if name in options.text + zero_padded})
+    as_text = options.text + [name for name in sample if _is_unevenly_padded(sample[name])]
+    body = parser.parse({at for at, name in enumerate(names) if name in as_text})
     body.columns = pd.Index(layout.name_columns(rows, header, body.shape[1]))
     body.index = pd.RangeIndex(header + 1, header + 1 + len(body))
     if b'"' in content:
@@ -59,12 +59,12 @@ def _first_lines(content: bytes, count: int) -> str:
 
 def _find_names(
     rows: layout.Rows, under_first: str, sep: str, options: Options
-) -> tuple[layout.Rows, int, list[str]]:
+) -> tuple[layout.Rows, int, list[Notice]]:
     """The rows, with a blank name for any row names; the row of names; and notices."""
     quoted = under_first.startswith('"')
     could = options.header in (None, 1) and len(rows) > 1 and any(rows[0])
     if could and (quoted or len(rows[0]) > 1) and separators.has_row_names(rows, sep, quoted):
-        notice = (
+        notice = Notice(
             "Each row has one more cell than there are names. The first is taken as the row's "
             'name, as R writes them, and its column is called "column_1".'
         )
@@ -87,17 +87,25 @@ def _sample(
     return sample
 
 
+def _is_unevenly_padded(sample: list[str]) -> bool:
+    """Beside "12", "007" is not padded to a width, so it may be a label apart from "7"."""
+    digits = list(filter(str.isdecimal, sample))
+    shortest = min(map(len, digits), default=0)
+    return any(cell.startswith("0") and len(cell) > shortest for cell in digits)
+
+
 def _refuse_swallowed_rows(body: pd.DataFrame, sep: str, width: int, options: Options) -> None:
     """Two stray quotation marks in a column make one cell of all the rows between them."""
     for name, column in body.items():
         if width < 2 or pd.api.types.infer_dtype(column) != "string":
             continue
         for row, cell in column[column.str.contains("\n", regex=False, na=False)].items():
-            whole_rows = cell.count(sep) == cell.count("\n") * (width - 1)
-            if whole_rows and row not in options.keep + options.skip:
+            breaks = cell.count("\n")
+            if cell.count(sep) == breaks * (width - 1) and row not in options.keep + options.skip:
+                keep = options.keeping([row])
                 raise CrmError(
-                    f'In row {row}, a quotation mark in column "{name}" makes one cell of what '
-                    f"look like {cell.count(chr(10)) + 1} rows. Take it out, or pass "
-                    f"keep=[{row}] if that cell is meant.",
-                    [options.keeping([row])],
+                    f"In row {row}, a quotation mark in column {show(name)} makes one cell of what "
+                    f"look like {breaks + 1} rows. Take it out, or pass {spell(keep)} if that cell "
+                    "is meant.",
+                    [keep],
                 )

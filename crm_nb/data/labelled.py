@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.data.cells import holds_text, mask_codes
-from crm_nb.data.options import Options, name_rows
+from crm_nb.data.options import Notice, Options, name_rows, spell
 from crm_nb.data.sources import refusing_damage
 from crm_nb.errors import CrmError, Remedy, show, unknown
 
@@ -36,7 +36,7 @@ class Labelled(NamedTuple):
     table: pd.DataFrame
     labels: Mapping[str, Labels]
     encoding: str | None
-    notices: list[str]
+    notices: list[Notice]
 
 
 def read_labelled(content: bytes, file_format: str, options: Options) -> Labelled:
@@ -67,10 +67,7 @@ def read_labelled(content: bytes, file_format: str, options: Options) -> Labelle
         elif storage != "string" and name not in options.codes:
             dates = _as_dates(column, program, about.original_variable_types.get(name) or "")
             if dates is not column and (lost := column.index[dates.isna() & column.notna()]).size:
-                notices.append(
-                    f"Column {show(name)} has an impossible date in {name_rows(lost)}, which is "
-                    f"read as missing. codes=[{show(name)}] gives the numbers that are stored."
-                )
+                notices.append(_impossible_dates(name, lost, options))
             column = dates
         columns[name] = column
     return Labelled(pd.DataFrame(columns, copy=False), labels, about.file_encoding, notices)
@@ -103,6 +100,15 @@ def _as_dates(column: pd.Series, program: str, display_format: str) -> pd.Series
             dates = since_1970.where(possible, 0).round().to_numpy("int64").view("datetime64[ms]")
             return pd.Series(dates, column.index).where(possible)
     return column
+
+
+def _impossible_dates(name: str, rows: pd.Index, options: Options) -> Notice:
+    stored = Remedy(f"Keep the stored numbers in {name}", {"codes": [*options.codes, name]})
+    return Notice(
+        f"Column {show(name)} has an impossible date in {name_rows(rows)}, which is read as "
+        f"missing. {spell(stored)} gives the numbers that are stored.",
+        (stored,),
+    )
 
 
 def _code_text(code: Any) -> str:

@@ -8,6 +8,7 @@ from unicodedata import normalize
 import pandas as pd
 
 from crm_nb.data.marks import Proofs
+from crm_nb.data.options import Notice
 from crm_nb.data.sources import EMPTY
 from crm_nb.design.numbers import is_number
 from crm_nb.errors import CrmError, Remedy, listing
@@ -32,7 +33,7 @@ class Grid:
     encoding: str | None = None
     sheet: str | None = None
     proofs: Proofs = field(default_factory=dict)
-    notices: Sequence[str] = ()
+    notices: Sequence[Notice] = ()
 
 
 def find_header(rows: Rows, header: int | None) -> int:

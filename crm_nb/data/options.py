@@ -14,6 +14,14 @@ MISSING = ("NA", "NaN", "nan", "#N/A", "NULL", ".")
 MOST_VALUES_TO_TYPE = 60
 
 
+@dataclass(frozen=True)
+class Notice:
+    """What the user should know about how a file was read, and the ways to read it otherwise."""
+
+    text: str
+    remedies: tuple[Remedy, ...] = ()
+
+
 @dataclass
 class Options:
     """What the user has said about a file. Where a list is wanted, one value will do."""
@@ -35,7 +43,9 @@ class Options:
         if self.decimal not in (None, *MARKS):
             raise unknown("decimal mark", self.decimal, MARKS)
         if self.sep is not None and not _is_separator(self.sep):
-            raise CrmError(f'sep must be one character, such as ";" or "\\t"; got {self.sep!r}.')
+            raise CrmError(
+                f'sep must be one character (ASCII), such as ";" or "\\t"; got {self.sep!r}.'
+            )
         if self.header is not None and not _is_row(self.header):
             raise CrmError(
                 f"header is the row of column names, counted from 1; got {self.header!r}."
@@ -110,7 +120,7 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _is_separator(sep: object) -> bool:
-    return isinstance(sep, str) and len(sep) == 1 and sep not in '"\r\n\0'
+    return isinstance(sep, str) and len(sep) == 1 and sep.isascii() and sep not in '"\r\n\0'
 
 
 def _is_row(row: Any) -> bool:

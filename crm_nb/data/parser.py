@@ -100,7 +100,10 @@ def _may_be_misread(column: pd.Series, points_in_doubt: bool) -> bool:
         return False
     values = column.to_numpy()
     largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-    return points_in_doubt or bool(cells.EXACT_INTEGERS <= largest < np.inf)
+    if cells.EXACT_INTEGERS <= largest < np.inf:
+        # pandas makes floats of long integers beside a gap, and of those too long for int64.
+        return points_in_doubt or largest >= np.iinfo(np.int64).max or column.hasnans
+    return points_in_doubt
 
 
 def unclosed_quote() -> CrmError:

@@ -7,14 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from crm_nb.data.decoding import ENCODINGS
 from crm_nb.data.delimited import read_delimited
 from crm_nb.data.labelled import PROGRAMS, Labels, read_labelled
-from crm_nb.data.options import MISSING, Options
+from crm_nb.data.options import MISSING, Notice, Options
 from crm_nb.data.sources import SUFFIXES, FileSource, find_format, read_bytes
 from crm_nb.data.tidying import tidy
 from crm_nb.data.workbooks import read_workbook, visible_sheets
+from crm_nb.errors import Remedy
 
-__all__ = ["MISSING", "SUFFIXES", "Reading", "read_file", "read_table", "sheet_names"]
+__all__ = ["ENCODINGS", "MISSING", "SUFFIXES", "Reading", "read_file", "read_table", "sheet_names"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,14 @@ class Reading:
     """A file's table, and how it was read. What does not apply to its format is None.
 
     `format` is "text", "workbook", "Stata", "SPSS" or "SAS". `labels` has all the file's value
-    labels, applied or not. `notices` are sentences that the user should see.
+    labels, applied or not. `notices` are sentences that the user should see, and `remedies`
+    the options that they name.
     """
 
     table: pd.DataFrame
     format: str
     notices: tuple[str, ...]
+    remedies: tuple[Remedy, ...]
     header: int | None = None
     sep: str | None = None
     decimal: str | None = None
@@ -100,7 +104,7 @@ def read_file(source: FileSource, **given: Any) -> Reading:
         return Reading(
             _indexed(table, options),
             PROGRAMS[file_format],
-            tuple(notices),
+            *_unpacked(notices),
             encoding=options.encoding or encoding,
             labels=labels,
         )
@@ -110,7 +114,7 @@ def read_file(source: FileSource, **given: Any) -> Reading:
     return Reading(
         _indexed(table, options),
         file_format,
-        tuple(notices),
+        *_unpacked(notices),
         header=grid.header,
         sep=grid.sep,
         decimal=decimal,
@@ -123,6 +127,11 @@ def sheet_names(source: FileSource) -> list[str]:
     """A workbook's visible sheets that hold something. Other formats have none."""
     content = read_bytes(source)
     return list(visible_sheets(content)) if find_format(content) == "workbook" else []
+
+
+def _unpacked(notices: list[Notice]) -> tuple[tuple[str, ...], tuple[Remedy, ...]]:
+    remedies = tuple(remedy for notice in notices for remedy in notice.remedies)
+    return tuple(notice.text for notice in notices), remedies
 
 
 def _indexed(table: pd.DataFrame, options: Options) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def find_sums(values: np.ndarray, factors: Sequence[np.ndarray]) -> Iterator[Pos
     top = float(values[largest])
     if not 0 < top < np.inf:
         return
-    slack = ROUNDING if (values[:FIRST_VALUES] % 1).any() else 0.0
+    slack = _slack(values)
     if _equal(top, values.sum(dtype=float) - top, slack):
         yield (largest,)
         return
@@ -33,6 +33,18 @@ def find_sums(values: np.ndarray, factors: Sequence[np.ndarray]) -> Iterator[Pos
             rest = values.sum(dtype=float) - values[rows].sum(dtype=float) - top
             grand = [largest] if _equal(top, rest, slack) else []
             yield tuple(sorted({*rows, *grand}))
+
+
+def adds_rows_above(values: np.ndarray, at: int) -> bool:
+    """Whether the value at this position is the sum of all those before it."""
+    if not 0 < values[at] < np.inf or (values[: min(at, FIRST_VALUES)] > values[at]).any():
+        return False
+    return bool(_equal(values[at], np.fmax(values[:at], 0).sum(dtype=float), _slack(values)))
+
+
+def _slack(values: np.ndarray) -> float:
+    first = values[:FIRST_VALUES]
+    return ROUNDING if (first > np.floor(first)).any() else 0.0
 
 
 def _are_codes(values: np.ndarray) -> bool:

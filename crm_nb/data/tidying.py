@@ -6,8 +6,8 @@ import pandas as pd
 
 from crm_nb.data import cells, clutter, marks, totals
 from crm_nb.data.layout import Grid
-from crm_nb.data.options import Options, name_rows, spell
-from crm_nb.errors import CrmError, listing, show
+from crm_nb.data.options import Notice, Options, name_rows, spell
+from crm_nb.errors import CrmError, Remedy, listing, show
 
 
 class Tidied(NamedTuple):
@@ -15,7 +15,7 @@ class Tidied(NamedTuple):
 
     table: pd.DataFrame
     decimal: str | None
-    notices: list[str]
+    notices: list[Notice]
 
 
 def tidy(grid: Grid, options: Options) -> Tidied:
@@ -28,35 +28,45 @@ def tidy(grid: Grid, options: Options) -> Tidied:
             body[name] = cells.mask_codes(body[name], codes, known_mark)
     clutter.refuse_more_headings(body, options)
 
-    columns = {name: column for name, column in body.items() if name not in options.text}
-    spellings = {name: cells.find_spellings(column) for name, column in columns.items()}
-    amounts = {n: cells.as_amounts(columns[n], spellings[n], known_mark) for n in columns}
-    rows, about_totals = totals.find_totals(
-        body, {name: values for name, values in amounts.items() if values is not None}, options
-    )
-    notices += about_totals
+    spellings, amounts = {}, {}
+    for name, column in body.items():
+        if name not in options.text:
+            spellings[name] = cells.find_spellings(column)
+            if (values := cells.as_amounts(column, spellings[name], known_mark)) is not None:
+                amounts[name] = values
+    rows, about_totals = totals.find_totals(body, amounts, options)
     if rows:
         body = _without(body, rows)
         spellings = {name: cells.find_spellings(body[name]) for name in spellings}
 
     mark = marks.settle_mark(spellings, grid.proofs, grid.sep, options)
-    for name, spelled in spellings.items():
-        if not cells.holds_text(column := body[name]):
+    about_slips = _convert_in_place(body, spellings, mark, options)
+    return Tidied(body, mark, notices + about_totals + about_slips)
+
+
+def _convert_in_place(
+    body: pd.DataFrame, spellings: marks.Spellings, mark: str | None, options: Options
+) -> list[Notice]:
+    notices = []
+    for name, column in list(body.items()):
+        if name not in spellings or not cells.holds_text(column):
             continue
+        spelled = spellings[name]
         if mark and not options.decimal and (slips := cells.may_be_slips(spelled, mark)):
-            notices.append(
+            text = (
                 f"Column {show(name)} stays text, because {slips[0]} could be a slip among its "
                 f"other numbers. If it groups thousands, pass decimal={show(mark)}."
             )
+            grouped = Remedy(f"{slips[0]} groups thousands", {"decimal": mark})
+            notices.append(Notice(text, (grouped,)))
             spelled = []
-        column = cells.convert(column, spelled, mark or ".")
-        if not cells.holds_text(column):
-            column = cells.mask_codes(column, options.missing_codes(name), mark)
-        body[name] = column
-    return Tidied(body, mark, notices)
+        converted = cells.convert(column, spelled, mark or ".")
+        if converted is not column:
+            body[name] = cells.mask_codes(converted, options.missing_codes(name), mark)
+    return notices
 
 
-def _data_rows(grid: Grid, options: Options) -> tuple[pd.DataFrame, list[str]]:
+def _data_rows(grid: Grid, options: Options) -> tuple[pd.DataFrame, list[Notice]]:
     """The body without skipped rows, empty rows and columns, repeated names and notes."""
     body, notices = grid.body, list(grid.notices)
     if absent := [row for row in options.skip if row > grid.header + len(body)]:
@@ -72,10 +82,9 @@ def _data_rows(grid: Grid, options: Options) -> tuple[pd.DataFrame, list[str]]:
         )
     under, set_off = clutter.notes(body, options)
     if under:
-        notices.append(
-            f"Notes under the table are left out: {name_rows(under)}. If that is data, pass "
-            f"{spell(options.keeping(under))}."
-        )
+        keep = options.keeping(under)
+        text = f"Notes under the table are left out: {name_rows(under)}."
+        notices.append(Notice(f"{text} If that is data, pass {spell(keep)}.", (keep,)))
     body = _without(body, under + set_off)
     _refuse_long_rows(body, grid, options)
     named = {name for name, typed in zip(body, grid.names, strict=False) if typed}
@@ -86,15 +95,11 @@ def _data_rows(grid: Grid, options: Options) -> tuple[pd.DataFrame, list[str]]:
 def _without(body: pd.DataFrame, rows: list[int]) -> pd.DataFrame:
     if not rows:
         return body
-    kept = body[~body.index.isin(rows)]
-    # Gaps in those rows may be all that made floats of a column of integers.
-    gappy = body[body.index.isin(rows)].isna().any()
-    return pd.DataFrame(
-        {
-            name: cells.as_integers(column) if gappy[name] else column
-            for name, column in kept.items()
-        }
-    )
+    dropped = body.index.isin(rows)
+    count = len(body) - dropped.sum()
+    kept = body.iloc[:count] if dropped[count:].all() else body[~dropped]  # a slice copies nothing
+    # Those rows may be all that made floats of a column of integers.
+    return pd.DataFrame({name: cells.as_integers(kept[name]) for name in kept}, copy=False)
 
 
 def _refuse_long_rows(body: pd.DataFrame, grid: Grid, options: Options) -> None:

@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.data.cells import is_word
-from crm_nb.data.options import Options, name_rows, spell
-from crm_nb.data.sums import Positions, find_sums
+from crm_nb.data.options import Notice, Options, name_rows, spell
+from crm_nb.data.sums import Positions, adds_rows_above, find_sums
 from crm_nb.errors import listing
 
 _TOTAL = r"(grand |sub-?)?total(e?s|e)?|sum(m[ae])?|(ins)?gesamt"
@@ -23,6 +23,8 @@ _CALLED_TOTAL = re.compile(rf"^\W*({_TOTAL})\W*$", re.IGNORECASE)
 _HINTS_AT_TOTAL = re.compile(rf"\b({_TOTAL}|all|overall|both|combined)\b", re.IGNORECASE)
 
 MOST_ROWS_WITH_MARGINS = 5000
+MOST_COLUMNS_WITH_MARGINS = 50
+MOST_ROWS_UNDER_A_TOTAL = 3
 NEARLY = 0.1  # a total that has not been brought up to date is within this share of the sum
 # A sum of about T is hit by chance about once in T tries; the odds of several multiply.
 NOTABLE_ODDS = 10
@@ -30,7 +32,7 @@ LONG_ODDS = 20
 VERY_LONG_ODDS = 100
 FEW_ADDENDS = 2  # 20 + 30 = 50 is as often a table of three levels
 MANY_ADDENDS = 5
-MOST_COLUMNS = 0.5  # the others may hold means or doses
+MAJORITY = 0.5  # of the columns; the others may hold means or doses
 
 Amounts = Mapping[str, np.ndarray]
 
@@ -94,14 +96,14 @@ class Candidate:
         if len(self.positions) > 1 or not self.has_own_label(_CALLED_TOTAL):
             return False
         if self.odds >= LONG_ODDS:
-            return self.comes_last or self.share >= MOST_COLUMNS
+            return self.comes_last or self.share >= MAJORITY
         return self.comes_last and self.share == 1
 
     @property
     def is_unlikely_by_chance(self) -> bool:
         if self.addends < FEW_ADDENDS:
             return self.share == 1 and self.has_own_label(_CALLED_TOTAL)
-        long_odds, mostly = self.odds >= LONG_ODDS, self.share >= MOST_COLUMNS
+        long_odds, mostly = self.odds >= LONG_ODDS, self.share >= MAJORITY
         if self.stands_out:
             return long_odds or mostly
         if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
@@ -117,7 +119,7 @@ class Candidate:
             return False
         if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
             return True
-        return self.share >= MOST_COLUMNS and self.odds >= NOTABLE_ODDS
+        return self.share >= MAJORITY and self.odds >= NOTABLE_ODDS
 
     def describe(self) -> str:
         labels = f" ({listing(self.labels, 4)})" if self.labels else ""
@@ -126,7 +128,7 @@ class Candidate:
 
 def find_totals(
     body: pd.DataFrame, amounts: Amounts, options: Options
-) -> tuple[list[int], list[str]]:
+) -> tuple[list[int], list[Notice]]:
     """The rows to leave out, and what to tell the user. `amounts` has the columns of numbers."""
     factors = _factors(body, amounts)
     columns: dict[Positions, list[str]] = defaultdict(list)
@@ -142,25 +144,47 @@ def find_totals(
             continue
         sums = f"The other rows add up to {candidate.describe()} in {listing(candidate.columns, 5)}"
         if candidate.is_beyond_doubt:
-            keep = spell(options.keeping(rows))
-            return rows, [f"{sums}, so it is left out as a total. If it is data, pass {keep}."]
+            keep = options.keeping(rows)
+            text = f"{sums}, so it is left out as a total. If it is data, pass {spell(keep)}."
+            return rows, [Notice(text, (keep,))]
         if candidate.is_unlikely_by_chance:
             raise options.skip_or_keep(f"{sums}. Totals would count everyone twice.", rows)
         if candidate.is_notable:
-            notices.append(f"{sums}. {_kept(rows, options)}")
+            notices.append(_kept(sums, rows, options))
+    _refuse_total_above_summaries(body, amounts, options)
     return [], notices or _check_names_without_sums(body, amounts, options)
 
 
-def _kept(rows: list[int], options: Options) -> str:
-    return (
-        f"It is kept as data. Pass {spell(options.skipping(rows))} if it is a total, or "
-        f"{spell(options.keeping(rows))} if not."
+def _refuse_total_above_summaries(body: pd.DataFrame, amounts: Amounts, options: Options) -> None:
+    """Rows such as "Mean" or "Per cent" may follow a total, and spoil the sum of the others."""
+    for at in range(max(len(body) - 1 - MOST_ROWS_UNDER_A_TOTAL, FEW_ADDENDS), len(body) - 1):
+        columns = [name for name, values in amounts.items() if adds_rows_above(values, at)]
+        if not columns or body.index[at] in options.keep:
+            continue
+        total = Candidate(body, amounts, [at], columns)
+        named = total.has_own_label(_HINTS_AT_TOTAL) and (
+            total.share == 1 or total.odds >= LONG_ODDS
+        )
+        if named or (len(columns) > 1 and total.share > MAJORITY and total.odds >= VERY_LONG_ODDS):
+            raise options.skip_or_keep(
+                f"The rows above it add up to {total.describe()} in {listing(columns, 5)}. It "
+                "seems to be a total, with more summaries below.",
+                [row for row in body.index[at:] if row not in options.keep],
+            )
+
+
+def _kept(doubt: str, rows: list[int], options: Options) -> Notice:
+    skip, keep = options.skipping(rows), options.keeping(rows)
+    return Notice(
+        f"{doubt}. It is kept as data. Pass {spell(skip)} if it is a total, or {spell(keep)} if "
+        "not.",
+        (skip, keep),
     )
 
 
 def _factors(body: pd.DataFrame, amounts: Amounts) -> dict[str, np.ndarray]:
     """The codes of the columns that classify a table of counts: no two rows share them all."""
-    if len(body) > MOST_ROWS_WITH_MARGINS:
+    if len(body) > MOST_ROWS_WITH_MARGINS or body.shape[1] > MOST_COLUMNS_WITH_MARGINS:
         return {}
     factors = {}
     for name, column in body.items():
@@ -181,7 +205,9 @@ def _ends_called_total(body: pd.DataFrame, amounts: Amounts) -> list[Candidate]:
     return [candidate for candidate in candidates if candidate.has_own_label(_CALLED_TOTAL)]
 
 
-def _check_names_without_sums(body: pd.DataFrame, amounts: Amounts, options: Options) -> list[str]:
+def _check_names_without_sums(
+    body: pd.DataFrame, amounts: Amounts, options: Options
+) -> list[Notice]:
     """A total may be out of date, or include cells that are withheld."""
     for candidate in _ends_called_total(body, amounts):
         if candidate.rows[0] in options.keep:
@@ -189,13 +215,14 @@ def _check_names_without_sums(body: pd.DataFrame, amounts: Amounts, options: Opt
         (at,) = candidate.positions
         doubt = f"The other rows do not add up to {candidate.describe()}"
         for name, values in amounts.items():
-            added = np.nansum(values) - values[at]
-            if abs(values[at] - added) < NEARLY * added:
+            others = np.delete(values, at)
+            added = float(others[np.isfinite(others)].sum())
+            if abs(float(values[at]) - added) < NEARLY * added:
                 raise options.skip_or_keep(
                     f"{doubt}, but nearly: in {listing([name])} they make {added:g} and it has "
                     f"{values[at]:g}.",
                     candidate.rows,
                 )
         if amounts:
-            return [f"{doubt}. {_kept(candidate.rows, options)}"]
+            return [_kept(doubt, candidate.rows, options)]
     return []

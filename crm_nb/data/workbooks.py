@@ -11,12 +11,13 @@ import pandas as pd
 from crm_nb.data import layout
 from crm_nb.data.cells import EXACT_INTEGERS, as_integers, is_word
 from crm_nb.data.layout import Grid
-from crm_nb.data.options import Options, name_rows, spell
+from crm_nb.data.options import Notice, Options, name_rows, spell
 from crm_nb.data.sheet_xml import Merge, read_extras
 from crm_nb.data.sources import EMPTY, refusing_damage
 from crm_nb.errors import CrmError, Remedy, listing, show, unknown
 
 KIND = "Excel or OpenDocument"
+DIGITS_KEPT = 15  # of a number, by a spreadsheet
 MOST_CELLS = 50_000_000  # from A1 to the last one in use
 
 
@@ -46,7 +47,8 @@ def read_workbook(content: bytes, options: Options) -> Grid:
         }
     )
     body.index = pd.RangeIndex(header + 1, len(rows) + 1)
-    return Grid(body, header, texts[header - 1], sheet=sheet.name)
+    notices = [_cut_short(name) for name, column in body.items() if _may_have_merged(column)]
+    return Grid(body, header, texts[header - 1], sheet=sheet.name, notices=notices)
 
 
 def visible_sheets(content: bytes) -> dict[str, Any]:
@@ -139,6 +141,18 @@ def _refuse_uncomputed(rows: list[int], options: Options) -> None:
         f"The workbook has formulas without a saved value, in {name_rows(rows)}. Open it in a "
         f"spreadsheet program, recalculate it and save it again.{advice}",
         remedies,
+    )
+
+
+def _may_have_merged(column: pd.Series) -> bool:
+    return column.dtype.kind in "if" and column[column >= 10**DIGITS_KEPT].duplicated().any()
+
+
+def _cut_short(name: str) -> Notice:
+    return Notice(
+        f"Column {show(name)} repeats numbers longer than the {DIGITS_KEPT} digits that a "
+        "spreadsheet keeps. If they are IDs, different ones may have become one: export them "
+        "again as text."
     )
 
 

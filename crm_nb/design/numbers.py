@@ -6,7 +6,7 @@ from collections.abc import Iterable
 MARKS = (".", ",")
 OTHER_MARK = {".": ",", ",": "."}
 UNITS = "%$€£"
-_MOST_DIGITS_IN_AN_INTEGER = 18  # what 64 bits always hold
+MOST_DIGITS_IN_AN_INTEGER = 18  # what 64 bits always hold
 
 # Thousands are grouped by the other mark, by spaces or by apostrophes. India groups in pairs
 # above the first thousand, and only with commas.
@@ -57,7 +57,7 @@ def to_number(cell: str, mark: str) -> int | float:
     """
     plain = _GROUPING[mark].sub("", cell).replace(mark, ".").replace("−", "-")
     digits = plain.lstrip("+-")
-    if digits.isdigit() and len(digits) <= _MOST_DIGITS_IN_AN_INTEGER:
+    if digits.isdigit() and len(digits) <= MOST_DIGITS_IN_AN_INTEGER:
         return int(plain)
     return float(plain)
 

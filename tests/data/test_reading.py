@@ -369,3 +369,20 @@ def test_pieces_give_what_the_whole_gives(rows, size):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(parser, "PIECE_BYTES", size)
         assert outcome() == whole
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN + "Total,,,1239",
+        CLEAN + "Source: our survey",
+        "y,n\nlow,50\nmid,30\nhigh,20",
+        'x,y\n2.5,a\n3.25,b\n"1,234",c',
+    ],
+)
+def test_the_remedies_of_a_notice_end_it(text):
+    found = read_file(upload(text))
+    assert len(found.notices) == 1
+    assert found.remedies
+    for remedy in found.remedies:
+        assert read_file(upload(text), **remedy.options).notices == ()

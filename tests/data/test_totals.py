@@ -113,3 +113,10 @@ def test_chance_sums_lose_no_row_and_are_seldom_refused():
 def test_codes_that_add_up_are_not_subtotals(codes):
     rows = [f"{group},{code},{7 + code % 7 + ord(group)}" for group in "abcd" for code in codes]
     assert len(read(lines(["group,dose,n", *rows]))) == len(rows)
+
+
+@pytest.mark.parametrize("name", ["Total", "Zusammen"])
+def test_a_total_with_more_summaries_below(name):
+    text = lines([*WIDE, f"{name},55,52,", "Mean,18.3,17.3,35.7", "Per cent,51.4,48.6,"])
+    skip, _ = refusal(text, "more summaries below")
+    assert_frame_equal(read(text, **skip), read(lines(WIDE)))

@@ -91,3 +91,8 @@ def test_an_archive_is_not_a_workbook():
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         archive.writestr("data.csv", "y,x\na,1\n")
     refusal(file.getvalue(), "unpack it")
+
+
+def test_long_identifiers_that_the_spreadsheet_has_merged():
+    with pytest.warns(UserWarning, match="15 digits"):
+        read(workbook(data=[["id", "y"], [10**17, "a"], [10**17 + 1, "b"]]))
