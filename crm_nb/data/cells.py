@@ -31,6 +31,12 @@ def trim(column: pd.Series, blanks: set[str]) -> pd.Series:
     """A column without spaces round its cells, which may show some to be blanks."""
     if pd.api.types.infer_dtype(column) != "string":
         return column
+    # Arrow strips a whole column quickly. Python is slow, so it looks at each text only once.
+    in_arrow = getattr(column.dtype, "storage", None) == "pyarrow"
+    if not in_arrow:
+        texts = [cell for cell in set(np.asarray(column).tolist()) if isinstance(cell, str)]
+        if list(map(str.strip, texts)) == texts:
+            return column
     trimmed = column.str.strip()
     return column if trimmed.equals(column) else trimmed.mask(trimmed.isin(blanks))
 
@@ -107,8 +113,7 @@ def convert(column: pd.Series, spellings: Sequence[str], mark: str) -> pd.Series
     """Numbers, truth values or dates if every cell is one and none would be lost; else text."""
     if not holds_text(column):
         return column
-    sample = _sample(column)
-    if not spellings and isinstance(column.dtype, pd.StringDtype) and _are_labels(sample):
+    if not spellings and _are_labels(column):
         return column
     codes, distinct = pd.factorize(column)
     cells = distinct.tolist()
@@ -122,8 +127,9 @@ def convert(column: pd.Series, spellings: Sequence[str], mark: str) -> pd.Series
     return pd.Series(taken, column.index, name=column.name)
 
 
-def _are_labels(sample: Sequence[str]) -> bool:
-    return any(cell.lower() not in _TRUTHS for cell in sample)
+def _are_labels(column: pd.Series) -> bool:
+    all_text = pd.api.types.infer_dtype(column) == "string"
+    return all_text and any(cell.lower() not in _TRUTHS for cell in _sample(column))
 
 
 def _numbers_or_text(
@@ -173,7 +179,7 @@ def as_amounts(column: pd.Series, spellings: Sequence[str], mark: str | None) ->
     """
     if column.dtype.kind in "iuf":
         return column.to_numpy()
-    if not spellings and column.dtype != object:
+    if not spellings and (column.dtype != object or _are_labels(column)):
         return None
     amounts: dict[Any, float] = {}
     for each in [mark] if mark else MARKS:

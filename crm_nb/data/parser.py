@@ -54,14 +54,11 @@ class Parser:
     def _parse(self, cuts: list[int], as_text: set[int]) -> pd.DataFrame:
         spans = list(pairwise(cuts))
         pieces = list(parallel.each(lambda span: self._piece(*span, as_text), spans))
-        kinds = [
-            {d.kind for d in dtypes} for dtypes in zip(*(p.dtypes for p in pieces), strict=True)
-        ]
-        doubtful = {at for at, found in enumerate(kinds) if len(found) > 1 and found != {"i", "f"}}
-        if doubtful <= as_text:
-            body = pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
-            points = self._points_in_doubt()
-            doubtful = {at for at, column in body.items() if _may_be_misread(column, points)}
+        if mixed := _mixed(pieces) - as_text:
+            return self._parse(cuts, as_text | mixed)
+        body = pieces[0] if len(pieces) == 1 else pd.concat(pieces, ignore_index=True)
+        points = self._points_in_doubt()
+        doubtful = {at for at, column in body.items() if _may_be_misread(column, points)}
         return body if doubtful <= as_text else self._parse(cuts, as_text | doubtful)
 
     def _piece(self, start: int, stop: int, as_text: Collection[int]) -> pd.DataFrame:
@@ -90,6 +87,14 @@ class Parser:
         if self.mark or self.content.find(b".", self.start) < 0:
             return False
         return self.sep != "," or b'"' in self.content
+
+
+def _mixed(pieces: list[pd.DataFrame]) -> set[int]:
+    """The columns that are, say, numbers in one piece and text in another."""
+    kinds = zip(*([dtype.kind for dtype in piece.dtypes] for piece in pieces), strict=True)
+    return {
+        at for at, found in enumerate(map(set, kinds)) if len(found) > 1 and found != {"i", "f"}
+    }
 
 
 def _may_be_misread(column: pd.Series, points_in_doubt: bool) -> bool:
