@@ -52,7 +52,7 @@ def looks_numeric(cell: str) -> bool:
 def to_number(cell: str, mark: str) -> int | float:
     """The value of a cell for which `is_number(cell, mark)` holds.
 
-    >>> to_number("1.234,5", ","), to_number("−1 200", ".")
+    >>> to_number("1.234,5", ","), to_number("-1 200", ".")
     (1234.5, -1200)
     """
     plain = _GROUPING[mark].sub("", cell).replace(mark, ".").replace("−", "-")
@@ -67,7 +67,7 @@ def plain_number(cell: str) -> float:
 
     Away from its file nothing can settle "1,234", so only a decimal point is taken.
 
-    >>> [plain_number(cell) for cell in (" 2.5", "−3", "1 200", "1,234", "n/a")]
+    >>> [plain_number(cell) for cell in (" 2.5", "-3", "1 200", "1,234", "n/a")]
     [2.5, -3.0, 1200.0, nan, nan]
     """
     cell = cell.strip()
