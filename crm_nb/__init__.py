@@ -11,14 +11,10 @@ from crm_nb.errors import CrmError
 from crm_nb.fitting.fit import fit
 from crm_nb.fitting.results import Fit
 from crm_nb.gates.gates import Gates
+from crm_nb.inference.calibration import calibration_plot, observed_expected, residuals
 from crm_nb.inference.comparison import compare
 from crm_nb.inference.effects import decompose, marginal_effects
-from crm_nb.inference.goodness import (
-    calibration_plot,
-    goodness_of_fit,
-    observed_expected,
-    residuals,
-)
+from crm_nb.inference.goodness import goodness_of_fit
 from crm_nb.inference.hypotheses import check_common_slopes, check_terms
 from crm_nb.inference.predictions import predictions
 from crm_nb.inference.resampling import bootstrap

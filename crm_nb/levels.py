@@ -193,3 +193,33 @@ def values_phrase(values: Mapping[str, object]) -> str:
 def _letters(position: int) -> str:
     before, last = divmod(position, 26)
     return (_letters(before - 1) if before else "") + chr(ord("A") + last)
+
+
+def gate_title(levels: Levels, gate: int, event: Event) -> str:
+    """As `gate_name`, for either event: "Gate 3 (at bachelor)" when it is stopping."""
+    return (
+        gate_name(levels, gate) if event == "continue" else f"Gate {gate} (at {levels[gate - 1]})"
+    )
+
+
+def gates_phrase(gates: Iterable[int]) -> str:
+    """Some gates by number: "gate 2" or "gates 2, 3"."""
+    numbers = list(gates)
+    return f"gate{'s' if numbers[1:] else ''} {listing(numbers)}"
+
+
+def every_gate_sentence(change: str, times: str, measure: str, event: Event, where: str) -> str:
+    """A ratio that gates share. `where` is EVERY_GATE or a `gates_phrase`."""
+    return (
+        f"At {where}, among those who reach it, {change} goes with {times} times the {measure} of "
+        f"{DOING[event]}."
+    )
+
+
+EVERY_GATE = "every gate"
+COMMON_HEADING = "Common to the gates"
+KIND_PHRASES = {
+    "category": "ending at each level",
+    "reach": "reaching each level",
+    **{event: f"{doing} at each gate, among those who reach it" for event, doing in DOING.items()},
+}

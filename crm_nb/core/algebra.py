@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]  # of floating-point numbers
+Index = NDArray[np.integer]
+Mask = NDArray[np.bool_]
 
 
 def reach_probs(continuing: Array) -> Array:

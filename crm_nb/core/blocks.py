@@ -1,79 +1,101 @@
-"""The likelihood of a cache-sized block of rows. Every fit and test goes through this file.
+"""The likelihood of a cache-sized block of rows. Every fit and test goes through this file."""
 
-A row's `stage` is twice the number of gates it passed, plus one if it then stopped. Someone
-censored, or at the last level, has an even stage. The core always models continuing.
-"""
-
-from dataclasses import dataclass, replace
+from copy import copy
 from typing import Any
 
 import numpy as np
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.layout import Index
+from crm_nb.core.algebra import Array, Index
 from crm_nb.core.links import Link
 from crm_nb.core.products import Dense, Sparse
+from crm_nb.core.spells import Spells
+
+SCORE, VALUE, INFORMATION = 0, 1, 2  # how much is computed; each includes those before
 
 
-def gates_faced(stage: Any) -> Any:
-    return (stage + 1) // 2
-
-
-@dataclass(frozen=True)
 class Block:
-    """Arrays over cells are gates x rows, perhaps with an axis of resamples before those.
+    """Arrays over cells are `gates` x rows, perhaps after an axis of parameter sets.
 
-    When all rows share one stage, `sign` is a single column and no cell is wasted. In a mixed
-    block it is 0 where a row is not at risk.
+    Rows that are `alike` share their ending. Then only late entry or a closed gate leaves cells
+    that do not count. Those have a weight of 0, from a mask that is made anew when it is needed,
+    so that memory does not grow with the number of gates.
     """
 
-    x: Dense | Sparse
-    rows: Index
-    sign: Array  # 1 continued, -1 stopped
-    stops: Any  # indexes the cells that stopped
-    weight: Array | None
+    def __init__(
+        self,
+        x: Dense | Sparse,
+        rows: Index,
+        spells: Spells,
+        alike: bool = False,
+        gates: slice | None = None,
+    ) -> None:
+        """`spells` are those of the whole sample."""
+        self.x, self.rows, self.alike = x, rows, alike
+        self._ragged = not alike or spells.entry is not None or spells.closed is not None
+        self._spells = own = spells.take(rows if self._ragged else rows[:1])
+        self.gates = gates or own.span()
+        self._weight = None if spells.weight is None else spells.weight[rows]
+        self._offset = None if spells.offset is None else spells.offset[rows]
+        self._kept: Array | None = None
+        self.longest = 0.0  # the largest squared length of a row, set where the block is kept
+        last = own.passed - self.gates.start
+        self._stops: Any = np.s_[..., int(last[0]) :, :]
+        if not alike:
+            self._stops = (..., last[own.stopped].astype(np.intp), np.flatnonzero(own.stopped))
 
-    @classmethod
-    def of(cls, x: Dense | Sparse, rows: Index, stage: Index, weights: Array | None) -> "Block":
-        """`stage` has one entry for each row, or a single one that they share."""
-        passed = stage // 2
-        gate = np.arange(gates_faced(int(stage.max())))[:, None]
-        stopped = (gate == passed) & (stage % 2 == 1)
-        sign = (gate < passed) - stopped.astype(float)
-        cells = np.nonzero(stopped) if len(stage) > 1 else np.s_[int(passed[0]) :, :]
-        return cls(x, rows, sign, (..., *cells), None).weighted(weights)
+    def reweighted(self, weight: Array) -> "Block":
+        """Under other weights, which are (..., rows) for the whole sample."""
+        other = copy(self)
+        other._weight = weight[..., None, self.rows]
+        if self._kept is not None:
+            other._kept = other._weight * (self._kept > 0)
+        return other
 
-    @property
-    def mixed(self) -> bool:
-        return self.sign.shape[1] > 1
+    def keep_weights(self) -> None:
+        """On small data, making the mask costs more than keeping it."""
+        self._kept = self.weights()
 
-    def weighted(self, weights: Array | None) -> "Block":
-        """The same rows under other weights, given for the whole sample."""
-        weight = None if weights is None else weights[self.rows]
-        if self.mixed:
-            weight = np.abs(self.sign) * (1 if weight is None else weight)
-        return replace(self, weight=weight)
+    def weights(self, dtype: Any = float) -> Array | None:
+        """Each cell's weight, or None if all are 1."""
+        if self._kept is not None:
+            return self._kept
+        if not self._ragged:
+            return self._weight
+        counted = self._spells.cells(self.gates).astype(dtype)
+        return counted if self._weight is None else counted * self._weight
 
-    def linear(self, coef: Array, own: int) -> Array:
-        """Linear predictors, from gates x columns in the solver's order."""
-        return self.x.linear(coef[: len(self.sign)], own)
+    def signs(self) -> Array:
+        """1 where a row continued, -1 where it stopped, and 0 where the cell has no weight."""
+        signs, weights = (
+            np.ones((self.gates.stop - self.gates.start, len(self.rows))),
+            self.weights(),
+        )
+        signs[self._stops] = -1
+        return signs if weights is None else signs * (weights > 0)
+
+    def change(self, coef: Array, varying: int) -> Array:
+        """The part of the linear predictors that comes from coefficients, (..., gates, columns)."""
+        return self.x.linear(coef[..., self.gates, :], varying)
+
+    def linear(self, coef: Array, varying: int) -> Array:
+        eta = self.change(coef, varying)
+        if self._offset is not None:
+            eta += self._offset
+        return eta
 
     def terms(self, link: Link, eta: Array, order: int) -> list[Array]:
-        """Each cell's weighted score, log-likelihood and curvature, up to `order`."""
-        self._flip(eta)
+        """Each cell's weighted score, log-likelihood and curvature, up to `order`.
+
+        `eta` is overwritten. A stop has probability 1 - F(eta), which is the mirror's F(-eta).
+        """
+        eta[self._stops] *= -1
         terms = link.log_terms(eta, order)
         if link.mirror is not link:
-            stopping = link.mirror.log_terms(eta[self.stops], order)
+            stopping = link.mirror.log_terms(eta[self._stops], order)
             for term, stopped in zip(terms, stopping, strict=True):
-                term[self.stops] = stopped
-        self._flip(terms[0])
-        if self.weight is not None:
+                term[self._stops] = stopped
+        terms[0][self._stops] *= -1
+        if (weights := self.weights(eta.dtype)) is not None:
             for term in terms:
-                term *= self.weight
+                term *= weights
         return terms
-
-    def _flip(self, cells: Array) -> None:
-        if self.mixed:
-            cells *= self.sign
-        else:
-            cells[self.stops] *= -1

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from typing import NamedTuple, Protocol
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from crm_nb.core.algebra import Array, tail_sums
-from crm_nb.core.basis import Basis
-from crm_nb.core.blocks import Block, gates_faced
-from crm_nb.core.layout import Index, Layout, Mask
+from crm_nb.core.algebra import Array, Index
+from crm_nb.core.blocks import INFORMATION, SCORE, VALUE, Block
+from crm_nb.core.coordinates import Columns, Coordinates
 from crm_nb.core.links import Link
 from crm_nb.core.parallel import chunks, each, total
 from crm_nb.core.products import CACHE_CELLS, Dense, Sparse
+from crm_nb.core.spells import Spells
 
-Columns = Callable[[Index], Array]  # a new columns x rows array for the given rows
-
-SCORE, VALUE, INFORMATION = 0, 1, 2  # how much a sweep computes; each includes those before
-
-
-class Coordinates(Protocol):
-    layout: Layout
-    rare: Mask
-
-    def apply(self, x: Array) -> Array: ...
+SORT_WHOLE = 3_000_000  # cells of the design matrix; more are sorted in windows
+WINDOW_PER_LEVEL = 12_800  # rows
+PART = (16_000, 64_000)  # the fewest and most rows that a thread takes at a time
+OWN_BLOCK = 4_000  # cells with one ending that repay a block of their own
+SHARED_BLOCK = 16_000  # the most cells in a block of mixed endings
+SMALL = 200_000  # cells
+LARGE_INFORMATION = 1_000_000  # cells; past this, each part's own copy costs more than it gains
+CERTAIN = 1e-250  # a cell with a smaller score has nothing left to gain
 
 
 class Point(NamedTuple):
@@ -32,150 +32,235 @@ class Point(NamedTuple):
     information: Array
 
 
-def learn_basis(columns: Columns, rows: int, layout: Layout) -> Basis:
-    wanted = max(500, 3 * layout.width)
-    # Steps of the golden ratio cover sorted and periodic data alike.
-    spread = (np.arange(wanted) * 0.6180339887498949 % 1 * rows).astype(int)
-    return Basis(columns(np.arange(rows) if rows <= wanted else spread), layout)
+class Objective(Protocol):
+    """What Newton's method climbs. Its parameters may go on past those of `likelihood`."""
+
+    @property
+    def likelihood(self) -> "Likelihood": ...
+
+    @property
+    def independent(self) -> list[slice]: ...
+
+    @property
+    def always_finite(self) -> bool:
+        """Does it have a maximum even under separation?"""
+
+    def __call__(self, params: Array, order: int = INFORMATION) -> Point: ...
 
 
 class Likelihood:
-    """Holds the one copy of the design matrix that a fit makes."""
+    """The plain objective. Its first sweep makes the one copy of the design matrix in a fit."""
+
+    always_finite = False
 
     def __init__(
         self,
         columns: Columns,
-        stage: Index,
-        weights: Array | None,
-        basis: Coordinates,
+        spells: Spells,
+        coordinates: Coordinates,
         link: Link,
         rows: Index | None = None,
     ) -> None:
-        self.columns, self.stage, self.weights = columns, stage, weights
-        self.basis, self.layout, self.link = basis, basis.layout, link
-        self.rows = len(stage if rows is None else rows)
+        """`link` is that of continuing. `rows` limits it to some of the spells."""
+        self.columns, self.spells, self.link, self._chosen = columns, spells, link, rows
+        self.coordinates, self.parameters = coordinates, coordinates.parameters
+        self.rows = len(spells if rows is None else rows)
+        self.independent = self.parameters.independent
 
-        sparse, width = bool(basis.rare.any()), self.layout.width
+    @property
+    def likelihood(self) -> "Likelihood":
+        return self
 
-        def solver_columns(chosen: Index) -> Array:
-            return basis.apply(columns(chosen))
-
-        def sort(window: slice) -> Index:
-            order = np.argsort(stage[window if rows is None else rows[window]], kind="stable")
-            return (order + window.start if rows is None else rows[window][order]).astype(np.int32)
-
-        def build(chosen: Index) -> tuple[list[Block], float]:
-            # Gathering is quickest for a whole chunk, and products are for a compact block.
-            gathered = np.empty((width, 0)) if sparse else solver_columns(chosen.astype(np.intp))
-            store = np.empty(gathered.shape[::-1])
-            blocks, longest = [], 0.0
-            for run in _runs(stage[chosen], 0 if sparse else width):
-                inside = chosen[run]
-                if sparse:
-                    x: Dense | Sparse = Sparse(solver_columns, inside, basis.rare)
-                else:
-                    x = Dense(store[run].reshape(width, -1))
-                    x.full()[:] = gathered[:, run]
-                ends = stage[inside[[0, -1]]]
-                stages = ends[:1] if ends[0] == ends[1] else stage[inside]
-                blocks.append(Block.of(x, inside, stages, weights))
-                longest = max(longest, x.squared_lengths().max())
-            return blocks, float(np.sqrt(longest))
-
-        # Sorting within windows keeps gathers in the cache, yet each stage's blocks large.
-        small = self.rows * width < 3_000_000
-        windows = chunks(self.rows, self.rows if small else 12_800 * (self.layout.gates + 1))
-        most = min(64_000, max(self.rows // 4, 16_000))
-        parts = [rows[part] for rows in each(sort, windows) for part in chunks(len(rows), most)]
-        built = list(each(build, parts))
-        self.parts = [blocks for blocks, _ in built]
-        self._longest_row = max(length for _, length in built)
+    @cached_property
+    def parts(self) -> list[list[Block]]:
+        """Sorting within windows keeps gathers in the cache, yet each ending's blocks large."""
+        small = self.rows * self.parameters.width < SORT_WHOLE or self.coordinates.sparse
+        window = self.rows if small else WINDOW_PER_LEVEL * (self.spells.gates + 1)
+        most = int(np.clip(self.rows // 4, *PART))
+        ordered = each(self._sorted, chunks(self.rows, window))
+        groups = [rows[part] for rows in ordered for part in chunks(len(rows), most)]
+        return list(each(self._blocks, groups))
 
     def __iter__(self) -> Iterator[Block]:
         return (block for part in self.parts for block in part)
 
-    def weighted(self, weights: Array) -> "Likelihood":
-        """The same rows under other weights, sharing the design matrix."""
+    def reweighted(self, weight: Array) -> "Likelihood":
+        """The same rows under other weights, sharing the design matrix.
+
+        Several sets of weights, as sets x rows, give scores for as many sets of parameters.
+        """
+        parts = [[block.reweighted(weight) for block in part] for part in self.parts]
         other = copy(self)
-        other.weights = weights
-        other.parts = [[block.weighted(weights) for block in part] for part in self.parts]
+        other.spells, other.parts = replace(self.spells, weight=weight), parts
         return other
 
-    def coef(self, params: Array) -> Array:
-        """Parameters as gates x columns, in the solver's order."""
-        return np.concatenate([params, [0.0]])[self.layout.solver_index]
-
     def start(self) -> Array:
-        """The observed share continuing at each gate, and no slopes."""
-        layout = self.layout
-        amounts = np.bincount(self.stage, self.weights, 2 * layout.gates + 1).astype(float)
-        beyond = tail_sums(amounts)
-        share = np.clip(beyond[2::2] / beyond[1::2], 1e-15, 1 - 1e-15)
-        params = np.zeros(layout.size)
-        params[layout.index[:, 0]] = self.link.quantile(share)
-        return params
+        """Intercepts from the observed share continuing at each gate, and no slopes."""
+        spells, coef = self.spells, np.zeros(self.parameters.present.shape)
+        stopped, continued = spells.tally(spells.weight)
+        if not self.parameters.free[0]:  # a trend passes through gates where nobody stopped
+            overall = stopped.sum() / (stopped + continued).sum()
+            stopped, continued = stopped + 0.5, continued + 0.5 * (1 - overall) / overall
+        share = np.nan_to_num(continued / (stopped + continued), nan=0.5)
+        coef[:, 0] = self.link.quantile(np.clip(share, 1e-15, 1 - 1e-15))
+        if spells.offset is not None:
+            coef[:, 0] -= np.average(spells.offset, weights=spells.weight)
+        return self.parameters.parameters(coef)
 
     def __call__(self, params: Array, order: int = INFORMATION) -> Point:
         """One sweep. A score alone only steers a later exact sweep, so it uses 32-bit curves."""
-        coef, own = self.coef(params), self.layout.own
+        coef, varying = self.parameters.coefficients(params), self.parameters.varying
 
         def cells(block: Block) -> list[Array]:
-            eta = block.linear(coef, own)
+            eta = block.linear(coef, varying)
             return block.terms(self.link, eta if order else eta.astype(np.float32), order)
 
-        return self.sweep(cells, order)
+        return self.sweep(cells, order, params.shape[:-1])
 
-    def sweep(self, cells: Callable[[Block], list[Array]], order: int) -> Point:
-        """Sum each cell's score, value and curvature into the free parameters."""
-        layout = self.layout
-        own, shared = layout.own, layout.width - layout.own
+    def sweep(
+        self, cells: Callable[[Block], list[Array]], order: int, sets: tuple[int, ...] = ()
+    ) -> Point:
+        """Sum each cell's score, value and curvature into the parameters."""
+        parameters = self.parameters
+        gates, width, varying = parameters.gates, parameters.width, parameters.varying
+        shapes = [(*sets, gates, width), ()]
+        if order == INFORMATION:
+            shapes += [(gates, varying, width), (width - varying,) * 2]
 
         def work(part: list[Block]) -> list[Array]:
-            sums = [np.zeros((layout.gates, own)), np.zeros(shared), np.zeros(())]
-            if order == INFORMATION:
-                sums += [np.zeros((layout.gates, own, layout.width)), np.zeros((shared, shared))]
+            sums = [np.zeros(shape) for shape in shapes]
             for block in part:
                 terms = cells(block)
-                block.x.add_score(terms[0], *sums[:2])
+                block.x.add_score(terms[0], sums[0][..., block.gates, :], varying)
                 if order >= VALUE:
-                    sums[2] += terms[1].sum()
+                    sums[1] += terms[1].sum()
                 if order == INFORMATION:
-                    block.x.add_information(terms[2], *sums[3:])
+                    block.x.add_information(terms[2], sums[2][block.gates], sums[3])
             return sums
 
-        sums = total(work, self.parts)
-        information = layout.fold_information(*sums[3:]) if sums[3:] else np.empty((0, 0))
-        return Point(layout.fold_score(*sums[:2]), float(sums[2]), information)
+        large = order == INFORMATION and width * max(gates * varying, width) > LARGE_INFORMATION
+        sums = total(work, [list(self)] if large and self.coordinates.sparse else self.parts)
+        information = parameters.fold_information(*sums[2:]) if sums[2:] else np.empty((0, 0))
+        return Point(parameters.fold(sums[0]), float(sums[1]), information)
 
-    def drift_bound(self, step: Array) -> float:
-        """No linear predictor moves further than this under the step."""
-        return float(np.sqrt(np.square(self.coef(step)).sum(axis=1).max())) * self._longest_row
+    def row_scores(self, params: Array, rows: Index) -> Array:
+        """Parameters x rows."""
+        block, (score, _) = self._terms_of(params, rows, VALUE)
+        return self.parameters.fold_rows(score, block.x.full())
+
+    def row_information(self, params: Array, rows: Index) -> tuple[Index, Array]:
+        """The parameters that some rows bear on, and those rows' information about them."""
+        parameters, parts = self.parameters, chunks(len(rows), self.rows_at_once())
+        used = np.zeros(parameters.width, bool)
+        for part in parts:
+            used |= self.coordinates.apply(self.columns(rows[part])).any(axis=1)
+        own = parameters if used.all() else parameters.select(np.flatnonzero(used))
+        varying = np.zeros((own.gates, own.varying, own.width))
+        constant = np.zeros((own.width - own.varying,) * 2)
+        for part in parts:
+            block, terms = self._terms_of(params, rows[part], INFORMATION)
+            Dense(block.x.full()[used]).add_information(terms[2], varying, constant)
+        return np.flatnonzero(used[parameters.column_of]), own.fold_information(varying, constant)
+
+    def rows_at_once(self) -> int:
+        """How many rows' scores stay in the cache."""
+        return max(2 * CACHE_CELLS // (self.parameters.size + self.parameters.width), 200)
+
+    def drift_bound(self, step: Array) -> Any:
+        """No linear predictor moves further than this under the step, or each of several."""
+        squares = np.square(self.parameters.coefficients(step)).sum(axis=-1)
+        return np.sqrt(squares.max(axis=-1)) * self._longest_row
 
     def drift(self, params: Array, step: Array) -> float:
         """The largest move of a linear predictor whose outcome is not already certain."""
-        coef, change, own = self.coef(params), self.coef(step), self.layout.own
 
-        def work(block: Block) -> float:
-            score = block.terms(self.link, block.linear(coef, own), SCORE)[0]
-            return np.abs(block.linear(change, own)).max(where=np.abs(score) > 1e-250, initial=0)
+        def largest(block: Block, eta: Array, move: Array) -> float:
+            score = block.terms(self.link, eta, SCORE)[0]
+            return np.abs(move).max(where=np.abs(score) > CERTAIN, initial=0)
 
-        return float(max(map(work, self)))
+        return self._largest(largest, params, step)
+
+    def setback(self, params: Array, step: Array, allowed: float) -> float:
+        """By what factor the step oversteps a bound: no outcome may lose more than `allowed`.
+
+        The loss is on the link's scale, and counts from even odds for an outcome above them.
+        """
+
+        def largest(block: Block, eta: Array, move: Array) -> float:
+            signs = block.signs()
+            return (-signs * move / (np.maximum(signs * eta, 0) + allowed)).max()
+
+        return self._largest(largest, params, step)
+
+    def _largest(
+        self, measure: Callable[[Block, Array, Array], float], params: Array, step: Array
+    ) -> float:
+        coef, change = map(self.parameters.coefficients, (params, step))
+        varying = self.parameters.varying
+
+        def work(part: list[Block]) -> float:
+            values = (measure(b, b.linear(coef, varying), b.change(change, varying)) for b in part)
+            return max(values, default=0)
+
+        return float(max(each(work, self.parts)))
+
+    @cached_property
+    def _longest_row(self) -> float:
+        return float(np.sqrt(max(block.longest for block in self)))
+
+    def _terms_of(self, params: Array, rows: Index, order: int) -> tuple[Block, list[Array]]:
+        x = Dense(self.coordinates.apply(self.columns(rows)))
+        block = Block(x, rows, self.spells, gates=slice(0, self.spells.gates))
+        eta = block.linear(self.parameters.coefficients(params), self.parameters.varying)
+        return block, block.terms(self.link, eta, order)
+
+    def _sorted(self, window: slice) -> Index:
+        rows = window if self._chosen is None else self._chosen[window]
+        order = np.lexsort([key[rows] for key in self.spells.keys[::-1]])
+        return (order + rows.start if isinstance(rows, slice) else rows[order]).astype(np.int32)
+
+    def _blocks(self, rows: Index) -> list[Block]:
+        coordinates, width, blocks = self.coordinates, self.parameters.width, []
+        if not coordinates.sparse:
+            # Gathering is quickest for all the rows at once, and products are for a compact block.
+            gathered = coordinates.apply(self.columns(rows.astype(np.intp)))
+            store = np.empty(gathered.shape[::-1])
+        for run, alike in _runs(self.spells, rows, 0 if coordinates.sparse else width):
+            x: Dense | Sparse
+            if coordinates.sparse:
+                x = Sparse(*coordinates.apply_split(*self.columns.split(rows[run])))
+            else:
+                x = Dense(store[run].reshape(width, -1))
+                x.x[:] = gathered[:, run]
+            block = Block(x, rows[run], self.spells, alike)
+            block.longest = x.squared_lengths().max()
+            if self.rows * self.spells.gates < SMALL:
+                block.keep_weights()
+            blocks.append(block)
+        return blocks
 
 
-def _runs(stage: Index, width: int) -> Iterator[slice]:
-    """Cut sorted stages into blocks that fit the cache. Stages with few rows share a block."""
-    ends = [*(np.flatnonzero(stage[1:] != stage[:-1]) + 1).tolist(), len(stage)]
-    waiting = begin = int(np.searchsorted(stage, 1))  # stage 0 never faced a gate
-    for end in (end for end in ends if end > begin):
-        gates = gates_faced(int(stage[begin]))
-        large = (end - begin) * gates > 4_000
-        if waiting < begin and (large or (end - waiting) * gates > 16_000):
-            yield slice(waiting, begin)
-            waiting = begin
+def _runs(spells: Spells, rows: Index, width: int) -> Iterator[tuple[slice, bool]]:
+    """Cut sorted rows into blocks that fit the cache, and say if a block has just one ending."""
+    ending = spells.ending[rows]
+    begins = np.flatnonzero(np.diff(ending, prepend=0))  # which skips rows that faced no gate
+    if not len(begins):
+        return
+    firsts, ends = spells.take(rows[begins]), [*begins[1:].tolist(), len(rows)]
+    entries = [0] * len(begins) if firsts.entry is None else firsts.entry.tolist()
+    waiting, earliest = int(begins[0]), spells.gates
+    for begin, end, entry, exit in zip(
+        begins.tolist(), ends, entries, firsts.exit.tolist(), strict=True
+    ):
+        large = (end - begin) * (exit - entry) > OWN_BLOCK
+        earliest = min(earliest, entry)
+        if waiting < begin and (large or (end - waiting) * (exit - earliest) > SHARED_BLOCK):
+            yield slice(waiting, begin), False
+            waiting, earliest = begin, entry
         if large:
-            for part in chunks(end - begin, 4 * CACHE_CELLS // (width + 4 * gates) + 1_000):
-                yield slice(begin + part.start, begin + part.stop)
-            waiting = end
-        begin = end
-    if waiting < begin:
-        yield slice(waiting, begin)
+            most = 4 * CACHE_CELLS // (width + 4 * (exit - entry)) + 1_000
+            for part in chunks(end - begin, most):
+                yield slice(begin + part.start, begin + part.stop), True
+            waiting, earliest = end, spells.gates
+    if waiting < len(rows):
+        yield slice(waiting, len(rows)), False

@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ def _blas() -> tuple[ThreadpoolController, int]:
     """The BLAS libraries, and their thread count, which follows OMP_NUM_THREADS."""
     blas = ThreadpoolController().select(user_api="blas")
     allowed = [library["num_threads"] for library in blas.info()]
-    return blas, min([MOST_THREADS, *allowed])
+    return blas, min([MOST_THREADS, os.cpu_count() or 1, *allowed])
 
 
 @cache
@@ -32,11 +33,32 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_blas()[1])
 
 
-def serial_blas() -> AbstractContextManager[Any]:
+class _BlasLimit:
+    """The limit belongs to the process, so the first fit to start sets it and the last lifts it."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = Lock(), 0
+        self.limiter: Any = None
+
+
+_LIMIT = _BlasLimit()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
     """BLAS's own threads only slow down products of cache size."""
-    blas = _blas()[0]
-    serial = all(library.num_threads == 1 for library in blas.lib_controllers)
-    return nullcontext() if serial else blas.limit(limits=1)
+    limit = _LIMIT
+    with limit.lock:
+        if not limit.holders:
+            limit.limiter = _blas()[0].limit(limits=1)
+        limit.holders += 1
+    try:
+        yield
+    finally:
+        with limit.lock:
+            limit.holders -= 1
+            if not limit.holders:
+                limit.limiter.restore_original_limits()
 
 
 def chunks(rows: int, most: int) -> list[slice]:
@@ -54,6 +76,9 @@ def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
         yield from map(work, items)
         return
     with serial_blas():
+        if _blas()[1] == 1:  # Python in a browser cannot start a thread
+            yield from map(work, items)
+            return
         pool = _pool(os.getpid())
         settings: dict[str, Any] = dict(np.geterr())
 
@@ -69,6 +94,12 @@ def each(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Resu
             started.append(pool.submit(run, item))
         while started:
             yield started.popleft().result()
+
+
+def for_each(work: Callable[[Item], None], items: Sequence[Item]) -> None:
+    """As `each`, for work that stores its own results."""
+    for _ in each(work, items):
+        pass
 
 
 def total(work: Callable[[Item], Sequence[Any]], items: Sequence[Item]) -> list[Any]:

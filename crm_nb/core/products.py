@@ -1,137 +1,135 @@
 """Products with a block's rows of the design matrix, which is stored as columns x rows.
 
-The first `own` columns have a slope for each gate, and the rest share one. Sums are added into
-an array for each of those two parts.
+The first `varying` columns have a slope for each gate, and the rest have one for all gates, so
+they need only one product. Dense scores also take a leading axis of parameter sets.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.layout import Index, Mask
+from crm_nb.core.algebra import Array, Index
 from crm_nb.core.parallel import chunks
 
 CACHE_CELLS = 100_000
+WIDE = 12  # from this many columns, a symmetric update for each gate is the quickest
 
 
 class Dense:
     def __init__(self, x: Array) -> None:
         self.x = x
 
-    def full(self) -> Array:
-        return self.x
+    def full(self, rows: Any = slice(None)) -> Array:
+        return self.x[:, rows]
 
     def squared_lengths(self) -> Array:
         return np.einsum("ij,ij->j", self.x, self.x)
 
-    def linear(self, coef: Array, own: int) -> Array:
-        """Gates x rows, from gates x columns."""
-        if own == len(self.x):
-            return coef @ self.x
-        shared = coef[0, own:] @ self.x[own:]
-        if own == 1:
-            return coef[:, :1] + shared
-        eta = coef[:, :own] @ self.x[:own]
-        eta += shared
+    def linear(self, coef: Array, varying: int) -> Array:
+        """(..., gates, rows), from (..., gates, columns)."""
+        if varying == len(self.x):
+            return _product(coef, self.x)
+        constant = _product(coef[..., :1, varying:], self.x[varying:])
+        if varying == 1:
+            return coef[..., :1] + constant
+        eta = _product(coef[..., :varying], self.x[:varying])
+        eta += constant
         return eta
 
-    def add_score(self, residual: Array, own: Array, shared: Array) -> None:
-        split = own.shape[1]
-        if len(shared):
-            shared += np.dot(self.x[split:], residual.sum(axis=0).astype(float, copy=False))
-        if split == 1:
-            own[: len(residual), 0] += residual.sum(axis=1)
+    def add_score(self, residual: Array, score: Array, varying: int) -> None:
+        """Adds to (..., gates, columns). A constant column's whole sum goes to the first gate."""
+        if varying < len(self.x):
+            score[..., 0, varying:] += _product(residual.sum(axis=-2), self.x[varying:].T)
+        if varying == 1:
+            score[..., 0] += residual.sum(axis=-1)
         else:
-            own[: len(residual)] += _inner(residual.astype(float, copy=False), self.x[:split])
+            score[..., :varying] += _product(residual, self.x[:varying].T)
 
-    def add_information(self, curvature: Array, own: Array, shared: Array) -> None:
-        x, gates, split = self.x, len(curvature), own.shape[1]
-        if len(shared):
-            shared += _gram(x[split:], curvature.sum(axis=0))
+    def add_information(self, curvature: Array, varying: Array, constant: Array) -> None:
+        """Adds to gates x varying columns x columns, and to the products of constant columns."""
+        x, (gates, split, width) = self.x, varying.shape
+        if split < width:
+            constant += _gram(x[split:], curvature.sum(axis=0))
         if split == 1:
-            own[:gates, 0] += _inner(curvature, x)
-        elif split == len(x) and split > max(12, gates):
+            varying[:, 0] += _product(curvature, x.T)
+        elif split == width and split > max(WIDE, gates):
             for gate, weight in enumerate(curvature):
-                own[gate] += _gram(x, weight)
-        elif split == len(x) and gates > max(split / 2, 4):  # gates share each product of columns
+                varying[gate] += _gram(x, weight)
+        elif split == width and gates > max(split / 2, 4):  # gates share each product of columns
             for column in range(split):
-                products = _inner(curvature, x[column:] * x[column])
-                own[:gates, column, column:] += products
-                own[:gates, column + 1 :, column] += products[:, 1:]
+                products = _product(curvature, (x[column:] * x[column]).T)
+                varying[:, column, column:] += products
+                varying[:, column + 1 :, column] += products[:, 1:]
         else:
             for part in chunks(x.shape[1], max(CACHE_CELLS // (gates * split), 256)):
-                scaled = (curvature[:, None, part] * x[:split, part]).reshape(gates * split, -1)
-                own[:gates] += _inner(scaled, x[:, part]).reshape(gates, split, -1)
+                varying += _product(curvature[:, None, part] * x[:split, part], x[:, part].T)
 
 
 class Sparse:
-    """For factors with many groups: the `rare` columns keep only their non-zero cells."""
+    """For factors with many groups: `dummies`, rows x columns, keeps only the non-zero cells.
 
-    def __init__(self, columns: Callable[[Index], Array], rows: Index, rare: Mask) -> None:
-        from scipy import sparse  # few fits need it
+    The other columns are in `dense`, and belong at `places`.
+    """
 
-        self.width, self.usual = len(rare), np.flatnonzero(~rare)
-        dense, cells = [], []
-        for part in chunks(len(rows), 4 * CACHE_CELLS // self.width + 1):
-            x = columns(rows[part])
-            dense.append(x[self.usual].T)
-            x[self.usual] = 0
-            column, row = np.divmod(np.flatnonzero(x != 0), x.shape[1])
-            cells.append((x[column, row], column, row + part.start))
-        values, *places = map(np.concatenate, zip(*cells, strict=True))
-        self.dense = np.vstack(dense)  # rows x usual columns, as SciPy's products want
-        self.rare: Any = sparse.csr_array((values, places), (self.width, len(rows)))
-        self.by_row = self.rare.T.tocsr()
+    def __init__(self, dense: Array, places: Index, dummies: Any) -> None:
+        self.dense, self.places = dense.T.copy(), places  # rows first, as SciPy's products want
+        self.by_row, self.by_column = dummies, dummies.T.tocsr()
 
-    def full(self) -> Array:
-        x = self.rare.toarray()
-        x[self.usual] = self.dense.T
+    def full(self, rows: Any = slice(None)) -> Array:
+        x = self.by_row[rows].toarray().T
+        x[self.places] = self.dense[rows].T
         return x
 
     def squared_lengths(self) -> Array:
         return np.square(self.dense).sum(axis=1) + self.by_row.power(2).sum(axis=1)
 
-    def linear(self, coef: Array, own: int) -> Array:
-        return coef[:, self.usual] @ self.dense.T + (self.by_row @ coef.T).T
+    def linear(self, coef: Array, varying: int) -> Array:
+        return coef[:, self.places] @ self.dense.T + (self.by_row @ coef.T).T
 
-    def add_score(self, residual: Array, own: Array, shared: Array) -> None:
-        sums = self._inner(residual.T)
-        own[: len(residual)] += sums[: own.shape[1]].T
-        shared += sums[own.shape[1] :].sum(axis=1)
+    def add_score(self, residual: Array, score: Array, varying: int) -> None:
+        score += self._sums(residual.T).T
 
-    def add_information(self, curvature: Array, own: Array, shared: Array) -> None:
-        split = own.shape[1]
+    def add_information(self, curvature: Array, varying: Array, constant: Array) -> None:
+        split = varying.shape[1]
         if split == 1:
-            own[: len(curvature), 0] += self._inner(curvature.T).T
-            shared += self._gram(curvature.sum(axis=0))[1:, 1:]
+            varying[:, 0] += self._sums(curvature.T).T
+            self._add_gram(curvature.sum(axis=0), constant[:0], constant)
             return
         for gate, weight in enumerate(curvature):
-            gram = self._gram(weight)
-            own[gate] += gram[:split]
-            shared += gram[split:, split:]
+            self._add_gram(weight, varying[gate], constant)
 
-    def _inner(self, values: Array) -> Array:
-        sums = self.rare @ values
-        sums[self.usual] = self.dense.T @ values
+    def _sums(self, values: Array) -> Array:
+        sums = self.by_column @ values
+        sums[self.places] = self.dense.T @ values
         return sums
 
-    def _gram(self, weight: Array) -> Array:
-        scaled = self.rare.copy()
+    def _add_gram(self, weight: Array, varying: Array, constant: Array) -> None:
+        """Adds X'WX cell by cell, since most of it is 0 and thousands of groups make it large."""
+        scaled = self.by_column.copy()
         scaled.data *= weight[scaled.indices]
-        gram = (scaled @ self.by_row).toarray()
-        gram[:, self.usual] = usual = self._inner(self.dense * weight[:, None])
-        gram[self.usual] = usual.T
-        return gram
+        among = (scaled @ self.by_row).tocoo()
+        edge, width = self._sums(self.dense * weight[:, None]), scaled.shape[0]
+        dummy = np.isin(np.arange(width), self.places, invert=True)
+        column, place = np.repeat(np.arange(width), len(self.places)), np.tile(self.places, width)
+        mirrored = dummy[column]
+        left = np.concatenate([among.row, column, place[mirrored]])
+        right = np.concatenate([among.col, place, column[mirrored]])
+        values = np.concatenate([among.data, edge.ravel(), edge.ravel()[mirrored]])
+        top, split = left < len(varying), width - len(constant)
+        varying[left[top], right[top]] += values[top]
+        corner = (left >= split) & (right >= split)
+        constant[left[corner] - split, right[corner] - split] += values[corner]
 
 
 def _gram(x: Array, weight: Array) -> Array:
-    """A symmetric rank-k update."""
+    """X W X', as a symmetric rank-k update."""
     scaled = x * np.sqrt(weight)
-    return _inner(scaled, scaled)
+    return np.dot(scaled, scaled.T)
 
 
-def _inner(left: Array, right: Array) -> Array:
-    """Unlike `@`, np.dot releases the interpreter lock even when the result is small."""
-    return np.dot(left, right.T)
+def _product(left: Array, right: Array) -> Array:
+    """As one matrix product. Unlike `@`, np.dot frees the interpreter even for a small result."""
+    if left.ndim < 3:
+        return np.dot(left.astype(right.dtype, copy=False), right)
+    flat = left.reshape(-1, left.shape[-1])
+    return _product(flat, right).reshape(*left.shape[:-1], -1)

@@ -5,44 +5,48 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.basis import ROUNDING
-from crm_nb.core.blocks import gates_faced
-from crm_nb.core.layout import Index
+from crm_nb.core.algebra import Array, Index
+from crm_nb.core.coordinates import ROUNDING
 from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.parallel import chunks, each
 
+ROWS_AT_ONCE = 4_000
+
 
 class Dependence(NamedTuple):
-    gate: int | None  # from 0; None for a slope common to the gates
+    """In the user's columns."""
+
+    gate: int | None  # from 0; None for a slope that gates share
     column: int
     partners: list[int]  # empty when the column is constant
 
 
 def find_dependence(likelihood: Likelihood) -> Dependence | None:
-    """Works on the user's own columns, since their size says what is rounding error."""
-    layout = likelihood.layout
-    roots = _risk_set_roots(likelihood)
-    common = np.flatnonzero(layout.common)
-    leftovers, sizes = [], np.zeros(layout.width)
-    for gate, root in enumerate(roots):
-        root = root * layout.present[gate]
-        specific = np.flatnonzero(layout.present[gate] & ~layout.common)
-        triangle = _triangle(root[:, [*specific, *common]])
-        size, count = np.linalg.norm(root, axis=0), len(specific)
-        if found := _first_dependent(triangle[:count, :count], size[specific], specific):
+    """Works on the user's own columns, since their size says what is rounding error.
+
+    Each gate's own columns are cleared first. What they leave of the shared ones is then stacked.
+    """
+    parameters, roots = likelihood.coordinates.user, _risk_set_roots(likelihood)
+    shared = parameters.column_of[parameters.specific :]
+    leftovers, sizes = [], np.zeros(len(shared))
+    for gate in np.flatnonzero(~parameters.closed).tolist():
+        specific = np.flatnonzero(parameters.present[gate] & parameters.free)
+        root, count = roots[gate], len(specific)
+        columns = np.hstack([root[:, specific], parameters.shared_at_gate(gate, root)])
+        triangle, size = _triangle(columns), np.linalg.norm(columns, axis=0)
+        if found := _first_dependent(triangle[:count, :count], size[:count], specific):
             return Dependence(gate, *found)
         leftovers.append(triangle[count:, count:])
-        sizes = np.hypot(sizes, size)
-    if not len(common):
+        sizes = np.hypot(sizes, size[count:])
+    if not len(shared):
         return None
-    found = _first_dependent(_triangle(np.vstack(leftovers)), sizes[common], common)
+    found = _first_dependent(_triangle(np.vstack(leftovers)), sizes, shared)
     if found is None:
         return None
-    column, partners = found
+    column, partners = found[0], sorted(set(found[1]) - {found[0]})
     # Gate-specific partners show at any gate where the column enters.
-    gate = int(layout.present[:, column].argmax())
-    others = [*np.flatnonzero(layout.present[gate] & ~layout.common), *partners, column]
+    gate = int((parameters.present[:, column] & ~parameters.closed).argmax())
+    others = [*np.flatnonzero(parameters.present[gate] & parameters.free), *partners, column]
     root = roots[gate][:, others]
     local = _first_dependent(_triangle(root), np.linalg.norm(root, axis=0), np.array(others))
     return Dependence(None, column, sorted({*partners, *(local[1] if local else [])}))
@@ -50,20 +54,24 @@ def find_dependence(likelihood: Likelihood) -> Dependence | None:
 
 def _risk_set_roots(likelihood: Likelihood) -> list[Array]:
     """For each gate, the triangular factor of its risk set's design matrix."""
-    faced = gates_faced(likelihood.stage)
-    if likelihood.weights is not None:
-        faced = faced * (likelihood.weights > 0)
-    width, roots = likelihood.layout.width, []
-    root = np.zeros((width, width))
+    spells, width = likelihood.spells, likelihood.parameters.width
+    counted = np.ones(len(spells), bool) if spells.weight is None else spells.weight > 0
+    late = np.zeros(len(spells), bool) if spells.entry is None else spells.entry > 0
 
     def reduce(rows: Index) -> Array:
         return _triangle(np.nan_to_num(likelihood.columns(rows), copy=False).T)
 
-    for gate in range(likelihood.layout.gates, 0, -1):
-        rows = np.flatnonzero(faced == gate)
-        parts = [rows[part] for part in chunks(len(rows), max(4_000, 20 * width))]
-        root = _triangle(np.vstack([root, *each(reduce, parts)]))
-        roots.append(root)
+    def joined(root: Array, rows: Index) -> Array:
+        parts = [rows[part] for part in chunks(len(rows), max(ROWS_AT_ONCE, 2 * width))]
+        for more in each(reduce, parts) if len(rows) else ():
+            root = _triangle(np.vstack([root, more]))
+        return root
+
+    # Those who enter at the first gate have nested risk sets, so each is reduced only once.
+    nested, roots = np.zeros((width, width)), []
+    for gate in range(spells.gates - 1, -1, -1):
+        nested = joined(nested, np.flatnonzero(counted & ~late & (spells.exit == gate + 1)))
+        roots.append(joined(nested, np.flatnonzero(counted & late & spells.at_risk(gate))))
     return roots[::-1]
 
 

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.blocks import Block
-from crm_nb.core.layout import Mask
-from crm_nb.core.likelihood import SCORE, Likelihood
+from crm_nb.core.algebra import Array, Mask
+from crm_nb.core.blocks import SCORE, Block
+from crm_nb.core.likelihood import Likelihood
+
+HARM, GAIN = 1e-9, 1e-7  # the least change in a unit row's linear predictor that counts as each
+CUTS_PER_PARAMETER = 4  # constraints added in each round
 
 
 class Separation:
@@ -18,7 +20,7 @@ class Separation:
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood = likelihood
         self._gain = likelihood.sweep(lambda block: [_unit_signs(block)], SCORE).score
-        self._constraints = np.zeros((0, likelihood.layout.size))
+        self._constraints = np.zeros((0, likelihood.parameters.size))
 
     def exists(self, allowed: Mask) -> bool:
         """Is there such a direction among the allowed parameters?"""
@@ -42,7 +44,7 @@ class Separation:
             direction[allowed] = result.x
             violated, best = self._violations(direction)
             if not len(violated):
-                return best > 1e-7
+                return best > GAIN
             grown = np.unique(np.vstack([self._constraints, violated]), axis=0)
             if len(grown) == len(self._constraints):
                 return False
@@ -50,27 +52,24 @@ class Separation:
 
     def _violations(self, direction: Array) -> tuple[Array, float]:
         """The cells that the direction harms most, as constraints, and its largest gain."""
-        layout, coef = self.likelihood.layout, self.likelihood.coef(direction)
+        parameters = self.likelihood.parameters
+        coef, cuts = parameters.coefficients(direction), CUTS_PER_PARAMETER * parameters.size
         found, best = [], 0.0
         for block in self.likelihood:
             signs = _unit_signs(block)
-            margins = (block.linear(coef, layout.own) * signs).ravel()
+            margins = (block.change(coef, parameters.varying) * signs).ravel()
             best = max(best, margins.max())
-            harmed = np.flatnonzero(margins < -1e-9)
-            most = 20 + 4 * layout.size // len(self.likelihood.parts)
+            harmed = np.flatnonzero(margins < -HARM)
+            most = 20 + cuts // len(self.likelihood.parts)
             if len(harmed) > most:
                 harmed = harmed[np.argpartition(margins[harmed], most)[:most]]
             gate, row = np.unravel_index(harmed, signs.shape)
-            cells = block.x.full()[:, row].T * signs[gate, row, None]
-            found.append((margins[harmed], gate, cells))
+            cells = block.x.full(row).T * signs[gate, row, None]
+            found.append((margins[harmed], gate + block.gates.start, cells))
         margins, gate, cells = map(np.concatenate, zip(*found, strict=True))
-        worst = np.argsort(margins)[: 100 + 4 * layout.size]
-        rows = np.zeros((len(worst), layout.size + 1))
-        np.put_along_axis(rows, layout.solver_index[gate[worst]], cells[worst], axis=1)
-        return rows[:, :-1], best
+        worst = np.argsort(margins)[: 100 + cuts]
+        return parameters.predictors(gate[worst], cells[worst]), best
 
 
 def _unit_signs(block: Block) -> Array:
-    """Each cell's sign over the length of its row; 0 where it has no weight."""
-    signs = block.sign / np.sqrt(block.x.squared_lengths())
-    return signs if block.weight is None else signs * (block.weight > 0)
+    return block.signs() / np.sqrt(block.x.squared_lengths())

@@ -54,6 +54,11 @@ class Source:
         """A pickle keeps the row labels, and none of the columns that a fit did not use."""
         return {"index": self.index}
 
+    @property
+    def has_columns(self) -> bool:
+        """False after pickling."""
+        return hasattr(self, "_frame")
+
     def __contains__(self, name: Hashable) -> bool:
         return str(name) in self._names
 

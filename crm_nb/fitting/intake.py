@@ -1,186 +1,177 @@
-"""Checks a user's table and picks the rows that a fit can use."""
+"""From a table to the sample: who is fitted, and at which gates."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.blocks import gates_faced
-from crm_nb.design import columns
-from crm_nb.design.columns import Source, check_finite, distinct, read_numbers
+from crm_nb.core.algebra import Index, Mask
+from crm_nb.design.columns import Source
 from crm_nb.design.covariates import read_covariates, term_gaps, trim_groups
 from crm_nb.design.formula import Formula
-from crm_nb.design.outcome import read_outcome
-from crm_nb.errors import CrmError, listing, show
-from crm_nb.fitting.sample import Sample, patterns
-from crm_nb.levels import Levels, check_levels, fold, match_labels, plain
+from crm_nb.errors import CrmError, Remedy
+from crm_nb.fitting.outcomes import account_for_levels, read_levels
+from crm_nb.fitting.roles import Roles, read_flags
+from crm_nb.fitting.sample import Account, Sample
+from crm_nb.fitting.survey import SurveyOptions, count_units, with_survey
+from crm_nb.fitting.survival import number_periods, read_survival
+from crm_nb.levels import Levels
 
-_FLAGS = {"1": 1, "true": 1, "yes": 1, "0": 0, "false": 0, "no": 0, "": -1}
+Gaps = Mapping[str, Mask]  # the table's rows that lack a value, by the column to blame
 
 
-class Intake:
-    """`roles` maps counts, weights, cluster, strata and censored to their columns, if any.
+def read_sample(
+    formula: Formula,
+    roles: Roles,
+    levels: Iterable[Hashable] | None,
+    options: SurveyOptions,
+    limited: Iterable[int],
+    term_gates: Callable[[Levels], Mask],
+) -> Sample:
+    """The terms at positions `limited` enter only at some gates, which `term_gates` gives."""
+    if not len(roles.source.index):
+        raise CrmError("The data has no rows. Check how it was read or filtered.")
+    if "id" in roles.names and formula.survival is None:
+        raise CrmError(
+            "id= joins the spells of Surv(start, stop, status). Elsewhere, use cluster=.",
+            [Remedy("Use it as the cluster", {"id": None, "cluster": roles.names["id"]})],
+        )
+    design_based = options.apply_to(roles)
+    inside, source = _subset(formula, roles)
+    if formula.survival is None:
+        outcome = read_levels(formula, source, roles, levels)
+    else:
+        outcome = read_survival(formula.survival, source, roles, levels)
+    data, blanks = read_covariates(formula, source)
+    gaps = dict(enumerate(term_gaps(formula.parts, data, blanks)))
+    by_row: dict[str, Any] = {
+        "weights": roles.role_amounts("weights", "weight"),
+        "stratum": roles.labels("strata"),
+    }
+    by_row |= {"cluster": roles.labels("cluster"), "group": roles.labels("group")}
+    if (position := outcome.position) is not None:
+        by_row = {name: None if v is None else v[position] for name, v in by_row.items()}
+        data = {name: values[position] for name, values in data.items()}
+    account = Account(roles.names, outside=0 if inside is None else int((~inside).sum()))
+    rows = Sample(outcome.levels, data, outcome.spells, roles.source, account, outcome.counts)
+    rows = replace(rows, position=position, **by_row)
+    if design_based:
+        rows, sampled = count_units(rows)
 
-    `first_gate` says, from 1, where each covariate is first needed.
+    late = {term: gaps.pop(term) for term in limited}
+    kept, account = _complete_rows(rows, inside, [roles.blanks, *gaps.values()])
+    if formula.survival is None:
+        account = account_for_levels(formula, outcome, kept, account)
+    rows = replace(rows if kept.all() else rows.take(np.flatnonzero(kept)), account=account)
+    if formula.survival is not None:
+        rows = number_periods(rows)
+    present = term_gates(rows.levels)
+    rows = _without_gaps(rows, late, present)
+    if design_based:
+        rows = with_survey(rows, sampled, roles, options)
+    return _with_unit_weights(_with_used_groups(formula, rows, present))
+
+
+def _subset(formula: Formula, roles: Roles) -> tuple[Mask | None, Source]:
+    """Who is in the subset, and a table in which everyone else has the values of one who is.
+
+    So their outcomes and covariates are never judged, and yet they stay in the design.
     """
+    source = roles.source
+    if (name := roles.names.get("subset")) is None:
+        return None, source
+    flags = read_flags(source, name, "subset=", "the row is fitted")
+    roles.note_blanks(name, flags < 0)
+    if not (flags == 1).any():
+        raise CrmError(f"No rows are left to fit: {name} is true for none. Check that column.")
+    rows = np.where(flags == 1, np.arange(len(flags)), flags.argmax())
+    names = [*formula.outcomes, *formula.variables, roles.names.get("censored")]
+    columns = {name: source[name].array.take(rows) for name in names if name is not None}
+    return flags != 0, Source(pd.DataFrame(columns, source.index, copy=False))
 
-    def __init__(
-        self,
-        formula: Formula,
-        table: Any,
-        levels: Iterable[Hashable] | None,
-        roles: Mapping[str, Any],
-    ) -> None:
-        self.formula, self.source = formula, Source(table)
-        self.roles = {role: name for role, name in roles.items() if name is not None}
-        self._gaps: dict[str, np.ndarray] = {}
-        self.missing: dict[str, int] = {}  # rows dropped, by the column that they lack
-        self.dropped = 0
-        for role, name in self.roles.items():
-            if not isinstance(name, str | int) or isinstance(name, bool):
-                raise CrmError(f"{role}= takes the name of a column. Add it to the data first.")
-        if not len(self.source.index):
-            raise CrmError("The data has no rows. Check how it was read or filtered.")
-        self._position: np.ndarray | None = None
-        self._counts: Array | None
-        if len(formula.outcomes) > 1:
-            self.levels, self._level, self._counts = self._read_level_columns(levels)
-        else:
-            self.levels, self._level = read_outcome(self.source[formula.outcomes[0]], levels)
-            self._note_gaps(formula.outcomes[0], self._level < 0)
-            self._counts = self._amounts(self.roles.get("counts"), whole=True)
 
-    def sample(self, first_gate: Mapping[str, int]) -> Sample:
-        censored, weights = self._censored(), self._amounts(self.roles.get("weights"), whole=False)
-        stratum, cluster = self._ids("strata"), self._ids("cluster")
-        data, blanks = read_covariates(self.formula, self.source)
-        for gaps in term_gaps(self.formula.parts, data, blanks):
-            self._gaps |= {name: self._gaps.get(name, False) | gaps[name] for name in gaps}
-        rows = Sample(self.levels, data, self._level, self.source, None, weights, cluster, stratum)
-        if self._position is not None:
-            rows = replace(rows, stage=np.zeros(len(self.source.index), int)).take(self._position)
-        level = self._level.astype(np.int16)
-        stopped = level < len(self.levels) - 1
-        if censored is not None:
-            stopped &= self._spread(censored) == 0
-        rows = replace(rows, stage=2 * level + stopped, counts=self._counts)
-        rows = self._number_units(self._drop(rows, first_gate))
-        if rows.weights is not None:
-            if not (weighed := rows.weights > 0).all():
-                # These stay units of the design, so that a zero weight selects a subpopulation.
-                rows = replace(rows.take(np.flatnonzero(weighed)), design_units=rows.units)
-            assert rows.weights is not None
-            weights = rows.weights / rows.weights.max()
-            rows = replace(rows, weights=weights / np.average(weights, weights=rows.counts))
-        needed = {n: gates_faced(rows.stage) >= g for n, g in first_gate.items() if g > 1}
-        return replace(rows, data=trim_groups(self.formula, rows.data, needed))
+def _complete_rows(rows: Sample, inside: Mask | None, gaps: list[Gaps]) -> tuple[Mask, Account]:
+    """Leave out rows that stand for nobody, and those that lack a value needed at every gate."""
+    wanted = np.ones(len(rows), bool) if inside is None else _spread(rows, inside)
+    for amounts in (rows.counts, rows.weights):
+        if amounts is not None:
+            wanted = wanted & (amounts != 0)
+    lost = {name: _spread(rows, blank) & wanted for name, blank in _joined(gaps).items()}
+    missing = {name: _table_rows(rows, mask) for name, mask in lost.items() if mask.any()}
+    dropped = np.logical_or.reduce([np.zeros(len(rows), bool), *lost.values()])
+    if not (kept := wanted & ~dropped).any():
+        raise _nobody_left(missing)
+    return kept, replace(rows.account, dropped=_table_rows(rows, dropped), missing=missing)
 
-    def _spread(self, values: np.ndarray) -> np.ndarray:
-        """From the table's rows to one for each row and level, where levels are columns."""
-        return values if self._position is None else values[self._position]
 
-    def _note_gaps(self, name: Any, gaps: np.ndarray) -> None:
-        if gaps.any():
-            self._gaps[str(name)] = gaps
-
-    def _read_level_columns(self, levels: Any) -> tuple[Levels, np.ndarray, Array]:
-        names = self.formula.outcomes
-        if "counts" in self.roles:
-            raise CrmError("The outcome's columns hold the counts already. Leave out counts=.")
-        known = check_levels(names if levels is None else levels, len(names))
-        if any(at not in (-1, place) for place, at in enumerate(match_labels(names, known))):
-            raise CrmError("The formula gives the order of the level columns. Reorder them there.")
-        table = np.array([self._amounts(name, whole=True) for name in names]).T
-        blank = np.isnan(table)
-        for name, gaps in zip(names, (blank & ~blank.all(axis=1)[:, None]).T, strict=True):
-            problem, advice = f"Column {show(name)} lacks a count", "Enter 0 if there was nobody."
-            self.source.refuse_rows(gaps, np.full(len(gaps), "a blank"), problem, advice)
-        self._position, level = np.nonzero(table != 0)
-        return known, level, table[self._position, level]
-
-    def _amounts(self, name: Any, whole: bool) -> Array | None:
-        if name is None:
-            return None
-        values = read_numbers(self.source[name]).astype(float, copy=False)
-        check_finite(self.source, name, values)
-        kind = f"Column {show(name)} has a {'count' if whole else 'weight'} that is"
-        self.source.refuse_rows(values < 0, values, f"{kind} negative", "Correct it.")
-        if whole:
-            advice = "Counts are numbers of people. For sampling weights, use weights=."
-            fractional = np.abs(values - np.rint(values)) > 1e-9 * values
-            self.source.refuse_rows(fractional, values, f"{kind} not a whole number", advice)
-        self._note_gaps(name, np.isnan(values))
-        return np.rint(values) if whole else values
-
-    def _censored(self) -> np.ndarray | None:
-        if (name := self.roles.get("censored")) is None:
-            return None
-        codes, labels = distinct(self.source[name])
-        if odd := [label for label in labels if fold(plain(label)) not in _FLAGS]:
-            raise CrmError(
-                f"censored= needs true or false (1 or 0), but {show(name)} has {listing(odd)}. "
-                "Recode it: true means that the gate after this level is not yet decided."
-            )
-        flags = columns.recode(codes, [_FLAGS[fold(plain(label))] for label in labels])
-        self._note_gaps(name, flags < 0)
-        return flags
-
-    def _ids(self, role: str) -> np.ndarray | None:
-        if (name := self.roles.get(role)) is None:
-            return None
-        codes, labels = distinct(self.source[name])
-        if labels.dtype.kind not in "biufmM":
-            trimmed = labels.astype(str).str.strip()
-            if role == "strata":
-                columns.check_spelling(name, trimmed.unique())
-            codes = columns.recode(codes, pd.factorize(trimmed.where(trimmed != ""))[0])
-        self._note_gaps(name, codes < 0)
-        return codes
-
-    def _drop(self, rows: Sample, first_gate: Mapping[str, int]) -> Sample:
-        """Leave out rows that stand for nobody, and those that lack a value they need."""
-        if not self._gaps and rows.mass is None:
-            return rows
-        counted, lost = rows.people != 0, np.zeros(len(rows), bool)
-        weighed = True if rows.weights is None else rows.weights != 0
-
-        def table_rows(mask: np.ndarray) -> int:
-            return int(mask.sum()) if rows.position is None else len({*rows.position[mask]})
-
-        for name in sorted(self._gaps):
-            gaps = self._spread(self._gaps[name]) & counted
-            if name not in (self.roles.get("cluster"), self.roles.get("strata")):
-                gaps &= weighed
-            if first_gate.get(name, 1) > 1:
-                gaps &= gates_faced(rows.stage) >= first_gate[name]
-            if gaps.any():
-                self.missing[name] = table_rows(gaps)
-                lost |= gaps
-        self.dropped = table_rows(lost)
-        if not ((keep := counted & ~lost) & weighed).any():
-            lacking = ", ".join(f"{name} in {count:,}" for name, count in self.missing.items())
-            cause = f"Values are missing: {lacking}" if lacking else "Every count or weight is 0"
-            raise CrmError(f"No rows are left to fit. {cause}. Check or leave out those columns.")
-        return rows if keep.all() else rows.take(np.flatnonzero(keep))
-
-    def _number_units(self, rows: Sample) -> Sample:
-        """Number strata, and clusters within them, and refuse a stratum with a single unit."""
-        if rows.stratum is None and rows.cluster is None:
-            return rows
-        stratum, examples = patterns([rows.strata], len(rows))
-        rows = replace(rows, stratum=stratum)
-        if rows.cluster is not None:
-            rows = replace(rows, cluster=patterns([stratum, rows.cluster], len(rows))[0])
-        if (lonely := examples[rows.units < 2]).size:
-            unit = "person" if rows.cluster is None else "cluster"
-            if (name := self.roles.get("strata")) is None:
-                raise CrmError("Everyone is in one cluster, and errors need at least two.")
-            places = lonely if rows.position is None else rows.position[lonely]
-            raise CrmError(
-                f"Only one {unit} is left in stratum {listing(self.source[name].iloc[places])} of "
-                f"{show(name)}, so its variance is unknown. Merge it with a similar stratum."
-            )
+def _without_gaps(rows: Sample, gaps: Mapping[int, Gaps], present: Mask) -> Sample:
+    """Take people out of just those gates where a term that they lack enters."""
+    lacking = {
+        term: {
+            name: _spread(rows, b) & rows.spells.facing(present[:, term]) for name, b in g.items()
+        }
+        for term, g in gaps.items()
+    }
+    by_column = {name: mask for name, mask in _joined(lacking.values()).items() if mask.any()}
+    if not by_column:
         return rows
+    cut = np.flatnonzero(np.logical_or.reduce(list(by_column.values())))
+    barred = np.zeros((len(cut), rows.spells.gates), bool)
+    for term, masks in lacking.items():
+        for mask in masks.values():
+            barred |= mask[cut, None] & present[:, term]
+    spells, origin = rows.spells.without(cut, barred)
+    gone = np.bincount(origin, minlength=len(rows)) == 0
+    account, missing, partly = rows.account, dict(rows.account.missing), {}
+    for name, mask in by_column.items():
+        if (mask & gone).any():
+            missing[name] = missing.get(name, 0) + _table_rows(rows, mask & gone)
+        if (mask & ~gone).any():
+            partly[name] = _table_rows(rows, mask & ~gone)
+    if gone.all():
+        raise _nobody_left(missing)
+    dropped = account.dropped + _table_rows(rows, gone)
+    account = replace(account, dropped=dropped, missing=missing, partly=partly)
+    return replace(rows.take(origin), spells=spells, account=account)
+
+
+def _with_used_groups(formula: Formula, rows: Sample, present: Mask) -> Sample:
+    gates: dict[str, Mask] = {}
+    for part, entering in zip(formula.parts, present.T, strict=True):
+        for name in part.variables:
+            gates[name] = gates.get(name, False) | entering
+    needed = {name: rows.spells.facing(mask) for name, mask in gates.items() if not mask.all()}
+    return replace(rows, data=trim_groups(formula, rows.data, needed))
+
+
+def _with_unit_weights(rows: Sample) -> Sample:
+    if rows.weights is None:
+        return rows
+    weights = rows.weights / rows.weights.max()
+    people = rows.counts if rows.first is None else rows.row_counts * rows.first
+    return replace(rows, weights=weights / np.average(weights, weights=people))
+
+
+def _joined(gaps: Iterable[Gaps]) -> dict[str, Mask]:
+    joined: dict[str, Mask] = {}
+    for some in gaps:
+        joined |= {name: joined.get(name, False) | mask for name, mask in some.items()}
+    return dict(sorted(joined.items()))
+
+
+def _spread(rows: Sample, values: Mask) -> Mask:
+    """From the table's rows to the sample's."""
+    return values if rows.position is None else values[rows.position]
+
+
+def _table_rows(rows: Sample, mask: Mask) -> int:
+    places: Index = np.flatnonzero(mask) if rows.position is None else rows.position[mask]
+    return int(np.count_nonzero(np.diff(places, prepend=-1)))
+
+
+def _nobody_left(missing: Mapping[str, int]) -> CrmError:
+    lacking = ", ".join(f"{name} in {count:,}" for name, count in missing.items())
+    cause = f"Values are missing: {lacking}" if lacking else "Every count or weight is 0"
+    return CrmError(f"No rows are left to fit. {cause}. Check or leave out those columns.")

@@ -1,141 +1,124 @@
 """A model, its data and its options: everything needed to find an estimate."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from crm_nb.core.algebra import Array
-from crm_nb.core.basis import Basis
+from crm_nb.core.coordinates import Coordinates
 from crm_nb.core.firth import Penalised
-from crm_nb.core.layout import Index, Layout
-from crm_nb.core.likelihood import Likelihood
-from crm_nb.core.links import Link
-from crm_nb.core.newton import Cholesky, NoOptimumError, Objective, Optimum, maximise
-from crm_nb.core.parallel import serial_blas
-from crm_nb.core.profile import profile_offset
-from crm_nb.core.sandwich import sandwich_root
-from crm_nb.design.columns import missing
+from crm_nb.core.likelihood import Likelihood, Objective
+from crm_nb.core.parameters import ParameterMap
+from crm_nb.design.covariates import term_gaps
 from crm_nb.design.factors import Data
 from crm_nb.design.formula import Formula
 from crm_nb.design.matrix import Design, Matrix
 from crm_nb.errors import CrmError, show
-from crm_nb.fitting.diagnosis import Diagnosis, check_levels_seen
+from crm_nb.fitting.limits import check_counts
 from crm_nb.fitting.sample import Sample
-from crm_nb.levels import Event
-
-# For resamples, whose noise dwarfs it. It is still tight enough to prove an estimate finite.
-LOOSE = 1e-3
-
-
-@contextmanager
-def solving() -> Iterator[None]:
-    """A trial step may overflow harmlessly, since it is then halved."""
-    try:
-        with np.errstate(all="ignore"), serial_blas():
-            yield
-    except (NoOptimumError, np.linalg.LinAlgError):
-        raise CrmError(
-            "The fit did not converge, though no term is collinear or separates the outcome. "
-            "Look for wild values in the covariates and weights, and correct or transform them."
-        ) from None
+from crm_nb.fitting.settings import INTERCEPT, Settings
+from crm_nb.model.specification import event_sign
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """Made by `pose`. `certain` is as in a Specification."""
+
     formula: Formula
+    settings: Settings
+    sample: Sample
     design: Design
-    layout: Layout
-    event: Event
-    link: Link
-    rows: Sample  # as the user gave them
-    sample: Sample  # the same people, with repeated rows collapsed where that pays
-    roles: Mapping[str, str]
-    design_based: bool
-    firth: bool
-    dropped: int
-    missing: Mapping[str, int]
-    learnt: Basis | None = None
+    certain: Array | None
+    coordinates: Coordinates
 
     @property
-    def basis(self) -> Basis:
-        assert self.learnt is not None
-        return self.learnt
+    def parameters(self) -> ParameterMap:
+        """The user's."""
+        return self.coordinates.user
 
     @property
-    def df(self) -> float:
-        """The degrees of freedom of intervals and tests: infinite unless design-based."""
-        return float((self.sample.units - 1).sum()) if self.design_based else np.inf
+    def size(self) -> int:
+        """How many parameters are estimated."""
+        return self.parameters.size
 
-    def matrix(self, sample: Sample | None = None) -> Matrix:
-        sample = self.sample if sample is None else sample
-        return self.design.matrix(sample.data, len(sample))
+    @property
+    def can_use_firth(self) -> bool:
+        return self.sample.survey is None
+
+    def matrix(self, data: Data | None = None) -> Matrix:
+        if data is None:
+            return self.design.matrix(self.sample.data, len(self.sample))
+        return self.design.checked_matrix(data, len(self.sample))
 
     def likelihood(self, matrix: Matrix | None = None) -> Likelihood:
         """Built anew when wanted, so that a Fit does not hold a second copy of the data."""
-        link = self.link if self.event == "continue" else self.link.mirror
-        columns = matrix or self.matrix()
-        return Likelihood(columns, self.sample.stage, self.sample.mass, self.basis, link)
+        matrix, sign, link = matrix or self.matrix(), self.coordinates.sign, self.settings.link
+        spells = replace(
+            self.sample.spells,
+            weight=self.sample.likelihood_weight,
+            offset=None if matrix.offset is None else sign * matrix.offset,
+            closed=None if self.certain is None else self.parameters.closed,
+        )
+        return Likelihood(matrix, spells, self.coordinates, link if sign > 0 else link.mirror)
 
     def objective(self, likelihood: Likelihood) -> Objective:
-        return Penalised(likelihood) if self.firth else likelihood
+        return Penalised(likelihood) if self.settings.firth else likelihood
 
-    def solve(
-        self, likelihood: Likelihood, start: Array, tolerance: float | None = None
-    ) -> Optimum:
-        diagnosis = Diagnosis(self.sample, self.design, likelihood)
-        if self.firth:
-            return maximise(likelihood, start, diagnosis.check_rank, Penalised(likelihood), 1e-7)
-        return maximise(likelihood, start, diagnosis.check_all, tolerance=tolerance)
+    def people_with(self, values: Mapping[str, Any], everywhere: bool = True) -> Data:
+        """Everyone's covariates, with the named ones set to one value for all.
 
-    def to_user(self, solved: Array) -> Array:
-        """From the solver's coordinates, in which the event is continuing."""
-        return self.basis.to_user(solved if self.event == "continue" else -solved)
-
-    def spread(self, optimum: Optimum, likelihood: Likelihood | None) -> tuple[float, Array]:
-        """The log-likelihood, and a root of the covariance in the solver's coordinates."""
-        if not (self.firth or self.design_based):
-            return optimum.value, optimum.factor.root()
-        likelihood, sample = likelihood or self.likelihood(), self.sample
-        if self.firth:
-            point = likelihood(optimum.params)
-            return point.value, Cholesky(point.information, self.layout.independent).root()
-        design = sample.people, sample.cluster, sample.strata, sample.units
-        return optimum.value, sandwich_root(likelihood, optimum, *design)
-
-    def profile(self, best: Optimum, params: Index, critical: float) -> Array:
-        """How far below and above its estimate each of the user's parameters can go."""
-        directions, runs = self.to_user(np.eye(self.layout.size))[params], self.layout.independent
-        with solving():
-            likelihood = self.likelihood()
-            offsets = [
-                profile_offset(self.objective(likelihood), best, side * direction, critical, runs)
-                for side in (-1, 1)
-                for direction in directions
-            ]
-        return np.reshape(offsets, (2, -1))
-
-    def people_with(self, values: Mapping[str, Any]) -> Data:
-        """Everyone's covariates, with the named ones set to one value for all."""
+        With `everywhere`, they must do for every gate, and not just for those that a row faced.
+        """
         data = dict(self.sample.data)
         for name, value in values.items():
             data[name] = self.design.variable(name).constant(value, len(self.sample))
-        for name in data if not self.layout.present.all() else ():
-            if missing(data[name]).any():
+        if everywhere and not self.settings.present.all():
+            for name in (name for gaps in term_gaps(self.design.parts, data) for name in gaps):
                 raise CrmError(
-                    f"{name} is missing for people who never needed it, so there is no average "
-                    f"over everyone. Give it one value for all: put {{{show(name)}: ...}} in at."
+                    f"{name} is missing for some people, so there is no average over everyone. "
+                    f"Give it one value for all: put {{{show(name)}: ...}} in at."
                 )
         return data
 
-    def refit(self, likelihood: Likelihood, start: Array) -> Optimum:
-        """The estimate for a resample, whose rows are those of `likelihood`."""
-        assert self.sample.mass is not None
-        check_levels_seen(self.sample)
-        with solving():
-            return self.solve(likelihood.weighted(self.sample.mass), start, LOOSE)
 
-    def with_sample(self, sample: Sample) -> "Problem":
-        return replace(self, rows=sample, sample=sample)
+def learn_design(formula: Formula, settings: Settings, sample: Sample) -> Matrix:
+    """Means and knots come from people, however their time is cut into spells."""
+    counts, spells = sample.counts, sample.spells
+    if sample.first is not None:
+        counts = sample.row_counts * sample.first
+        if (
+            any(factor.code for part in formula.parts for factor in part.factors)
+            and sample.changing
+        ):
+            counts = sample.row_counts * (
+                spells.exit - (0 if spells.entry is None else spells.entry)
+            )
+    matrix = Design.learn(formula, sample.data, counts, len(sample))
+    needed = [None if gates.all() else spells.facing(gates) for gates in settings.present.T]
+    matrix.check_defined(sample.data, sample.row_name, needed)
+    return matrix
+
+
+def pose(formula: Formula, settings: Settings, sample: Sample, matrix: Matrix) -> Problem:
+    design, certain = matrix.design, certain_outcomes(formula, settings, sample)
+    parameters = settings.parameters(design, None if certain is None else certain != 0)
+    check_counts(formula, settings, sample, design, parameters)
+    sign = event_sign(settings.event)
+    coordinates = Coordinates(matrix, design.sparse_columns, parameters, sign)
+    return Problem(formula, settings, sample, design, certain, coordinates)
+
+
+def certain_outcomes(formula: Formula, settings: Settings, sample: Sample) -> Array | None:
+    """With free intercepts, a period in which nobody stops, or everybody does, needs none."""
+    if formula.survival is None or INTERCEPT in settings.trends:
+        return None
+    stopped, continued = sample.tally
+    certain = np.select([stopped == 0, continued == 0], [np.inf, -np.inf], 0.0)
+    if certain.all():
+        raise CrmError(
+            "In every period either nobody or everybody had the event, so there is nothing to "
+            "estimate. Check the times and the status."
+        )
+    return certain if certain.any() else None

@@ -1,26 +1,23 @@
 """A fitted model: a Model, with its data and its uncertainty."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array, tail_sums
-from crm_nb.core.likelihood import Likelihood
-from crm_nb.core.newton import Optimum
 from crm_nb.core.parallel import total
 from crm_nb.errors import CrmError, unknown
-from crm_nb.fitting.problem import Problem, solving
-from crm_nb.fitting.summary import errors_note, fit_notes
+from crm_nb.fitting.coefficients import cell_errors, coefficient_table, find_columns
+from crm_nb.fitting.solution import Solution
+from crm_nb.fitting.summary import fit_notes
 from crm_nb.gates.gates import Gates
-from crm_nb.levels import DOING, Event, Levels, event_sentence, values_phrase
-from crm_nb.model.estimates import Estimates, Uncertainty
+from crm_nb.levels import DOING, Event, Levels, values_phrase
+from crm_nb.model.estimates import Estimates
 from crm_nb.model.model import Model
 from crm_nb.model.probabilities import plot_along
 from crm_nb.model.ratios import ratio_table
-from crm_nb.model.specification import Specification
 
 
 class Fit:
@@ -38,26 +35,8 @@ class Fit:
     (-730.39, 1468.77, 1489.85)
     """
 
-    def __init__(self, problem: Problem, optimum: Optimum, likelihood: Likelihood | None = None):
-        """Given the likelihood, errors are worked out now; otherwise when first wanted."""
-        self._problem, self._optimum = problem, optimum
-        params, levels = problem.to_user(optimum.params), problem.sample.levels
-        noise = problem.basis.noise
-        self.specification = Specification(
-            problem.design, problem.layout, params, problem.event, problem.link, levels, noise
-        )
-        if likelihood is not None:
-            self._spread = problem.spread(optimum, likelihood)
-
-    @cached_property
-    def _spread(self) -> tuple[float, Array]:
-        with solving():
-            return self._problem.spread(self._optimum, None)
-
-    @cached_property
-    def _uncertainty(self) -> Uncertainty:
-        problem = self._problem
-        return Uncertainty(problem.to_user(self._spread[1]), problem.df, errors_note(problem))
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self.specification = solution, solution.specification
 
     @property
     def model(self) -> Model:
@@ -73,11 +52,11 @@ class Fit:
 
     @property
     def coef(self) -> pd.DataFrame:
-        return self.specification.by_gate(self.specification.params)
+        return self.specification.coef()
 
     @property
     def se(self) -> pd.DataFrame:
-        return self.specification.by_gate(np.linalg.norm(self._uncertainty.root, axis=1))
+        return self.specification.by_gate(cell_errors(self.solution).se)
 
     @property
     def params(self) -> pd.Series:
@@ -85,16 +64,16 @@ class Fit:
 
     @property
     def vcov(self) -> pd.DataFrame:
-        root = self._uncertainty.root
+        root = self.solution.variance.root[: len(self.specification.params)]
         return pd.DataFrame(root @ root.T, self.specification.names(), self.specification.names())
 
     @property
     def n(self) -> int:
-        return round(self._problem.sample.by_stage.sum())
+        return round(self.solution.problem.sample.people)
 
     @property
     def loglik(self) -> float:
-        return self._spread[0] if self._problem.firth else self._optimum.value
+        return self.solution.loglik
 
     @property
     def aic(self) -> float:
@@ -102,6 +81,8 @@ class Fit:
 
     @property
     def bic(self) -> float:
+        if self.solution.problem.sample.account.repeats_people:
+            return np.nan
         return self._criterion(float(np.log(self.n)))
 
     def summary(self, confidence: float = 0.95) -> Estimates:
@@ -112,9 +93,10 @@ class Fit:
         >>> "1,435 people" in repr(f.summary())
         True
         """
-        title = f"Continuation-ratio model for {DOING[self.event]}: {self._problem.formula.text}"
-        notes = fit_notes(self._problem, self.loglik, self.aic, self.bic)
-        return self._coefficients(title, notes, confidence)
+        problem = self.solution.problem
+        title = f"Continuation-ratio model for {DOING[self.event]}: {problem.formula.text}"
+        notes = fit_notes(problem, self.loglik, self.aic, self.bic)
+        return coefficient_table(self.solution, title, notes, confidence)
 
     def confint(
         self, method: str = "wald", confidence: float = 0.95, terms: Iterable[str] | None = None
@@ -131,18 +113,15 @@ class Fit:
         """
         if method not in ("wald", "profile"):
             raise unknown("method", method, ("wald", "profile"))
-        problem, columns = self._problem, None
-        if terms is not None:
-            names, columns = problem.design.columns, []
-            for term in [terms] if isinstance(terms, str) else terms:
-                found = [] if term in names else problem.formula.find_terms([term], "terms=")
-                inside = np.isin(problem.design.term_of, found) | (np.array(names) == term)
-                columns += np.flatnonzero(inside).tolist()
-        if method == "profile" and not problem.design_based:
-            title = f"{'Penalised profile' if problem.firth else 'Profile'}-likelihood intervals"
-            return self._coefficients(title, [], confidence, columns, profile=True)
+        solution, problem = self.solution, self.solution.problem
+        columns = None if terms is None else find_columns(problem, terms)
+        if method == "profile" and problem.sample.survey is None:
+            kind = "Penalised profile" if problem.settings.firth else "Profile"
+            title = f"{kind}-likelihood intervals"
+            return coefficient_table(solution, title, [], confidence, columns, profile=True)
         why = "These are Wald intervals: a profile likelihood is not valid for this design."
-        return self._coefficients("Wald intervals", [why] * (method != "wald"), confidence, columns)
+        notes = [why] if method == "profile" else []
+        return coefficient_table(solution, "Wald intervals", notes, confidence, columns)
 
     def predict(self, data: Any = None, kind: str = "category") -> pd.DataFrame:
         """As `Model.predict`. Without data, it covers the rows that were fitted.
@@ -152,7 +131,8 @@ class Fit:
         >>> f.predict({"conc": [250]}).round(3).to_numpy().tolist()
         [[0.161, 0.172, 0.667]]
         """
-        return self.model.predict(self._problem.rows.frame() if data is None else data, kind)
+        rows = self.solution.problem.sample.frame() if data is None else data
+        return self.model.predict(rows, kind)
 
     def at(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Gates:
         """The gates at these values, averaged over the fitted people for whatever is not named.
@@ -162,23 +142,21 @@ class Fit:
         >>> f.at(conc=250).category_probs.round(3).tolist()
         [0.161, 0.172, 0.667]
         """
-        design, equations, sample = (
-            self.specification.design,
-            self.specification.equations,
-            self._problem.sample,
-        )
-        given = design.check(values) | design.check(named)
-        if len(given) == len(design.variables):
+        spec, problem = self.specification, self.solution.problem
+        given = spec.design.check(values) | spec.design.check(named)
+        if len(given) == len(spec.design.variables):
             return self.model.at(given)
-        data = self._problem.people_with(given)
-        matrix, shares = design.checked_matrix(data, len(sample)), sample.shares
+        matrix, weights = problem.matrix(problem.people_with(given)), problem.sample.person_weights
 
         def work(part: slice) -> list[Array]:
-            return [equations.probs(equations.linear(matrix(part)), "category") @ shares[part]]
+            return [spec.equations.chain(matrix, part).probs("category") @ weights[part]]
 
-        (category,) = total(work, equations.parts(len(sample)))
+        (category,) = total(work, spec.equations.parts(matrix.rows))
         reach, title = tail_sums(category), "averaged over the fitted people"
-        title = f"{values_phrase(given)}, {title}" if given else title.capitalize()
+        title += "" if spec.sd is None else " and the random intercept"
+        if changing := [name for name in problem.sample.changing if name not in given]:
+            title += f", each with their first value of {' and '.join(changing)}"
+        title = f"{values_phrase(given)}, {title}" if given else title[0].upper() + title[1:]
         with np.errstate(invalid="ignore"):
             return Gates(reach[1:] / reach[:-1], category[:-1] / reach[:-1], self.levels, title)
 
@@ -195,7 +173,8 @@ class Fit:
         >>> f.odds_ratios({"conc": 100}).to_frame()["estimate"].round(2).tolist()
         [1.89, 5.68]
         """
-        return ratio_table("odds", self.specification, self._uncertainty, contrast, at, confidence)
+        variance = self.solution.variance
+        return ratio_table("odds", self.specification, variance, contrast, at, confidence)
 
     def hazard_ratios(
         self,
@@ -212,7 +191,7 @@ class Fit:
         [1, 2]
         """
         return ratio_table(
-            "hazard", self.specification, self._uncertainty, contrast, at, confidence
+            "hazard", self.specification, self.solution.variance, contrast, at, confidence
         )
 
     def plot(
@@ -233,42 +212,12 @@ class Fit:
         3
         """
         return plot_along(
-            self.specification, self._uncertainty, variable, values, at, kind, confidence, ax
-        )
-
-    def _coefficients(
-        self,
-        title: str,
-        notes: list[str],
-        confidence: float,
-        columns: list[int] | None = None,
-        profile: bool = False,
-    ) -> Estimates:
-        spec, uncertainty = self.specification, self._uncertainty
-        listing = spec.listing(columns)
-        estimate = spec.params[listing.params]
-        se = np.linalg.norm(uncertainty.root[listing.params], axis=1)
-        numbers = uncertainty.columns(estimate, se, confidence)
-        if profile:
-            wanted, back = np.unique(listing.params, return_inverse=True)
-            below, above = self._problem.profile(
-                self._optimum, wanted, uncertainty.critical(confidence)
-            )[:, back]
-            numbers = {"estimate": estimate, "se": se}
-            numbers |= {"lower": estimate - below, "upper": estimate + above}
-        return Estimates(
-            pd.DataFrame({**listing.keys, **numbers}),
-            title=title,
-            words={"Term": listing.labels},
-            confidence=confidence,
-            sections=listing.sections,
-            legend=(listing.labels, listing.sections),
-            notes=[event_sentence(self.event, spec.link.name), *notes, uncertainty.note],
+            self.specification, self.solution.variance, variable, values, at, kind, confidence, ax
         )
 
     def _criterion(self, penalty: float) -> float:
-        size = self.specification.layout.size
-        return np.nan if self._problem.design_based else penalty * size - 2 * self.loglik
+        problem = self.solution.problem
+        return np.nan if problem.sample.survey else penalty * problem.size - 2 * self.loglik
 
     def __repr__(self) -> str:
         return repr(self.summary())
@@ -280,7 +229,7 @@ class Fit:
         return self.summary()._repr_latex_()
 
 
-def check_fit(fit: object) -> Problem:
+def solution_of(fit: object) -> Solution:
     if not isinstance(fit, Fit):
         raise CrmError(f"This needs the result of crm.fit(...); got a {type(fit).__name__}.")
-    return fit._problem
+    return fit.solution

@@ -2,28 +2,21 @@
 
 import numpy as np
 
+from crm_nb.core.variance import Variance
 from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.sample import Sample
+
+MOST_RISK_SETS = 12
 
 
 def fit_notes(problem: Problem, loglik: float, aic: float, bic: float) -> list[str]:
-    sample, design = problem.sample, problem.design
-    sizes = [f"{count:,.0f}" for count in sample.at_risk]
-    sizes = sizes if len(sizes) <= 12 else [*sizes[:6], "...", *sizes[-3:]]
-    notes = [f"{sample.by_stage.sum():,.0f} people. At risk at each gate: {'; '.join(sizes)}."]
-    if "censored" in problem.roles:
-        notes[0] += f" Censored before a gate was decided: {sample.by_stage[:-1:2].sum():,.0f}."
-    if problem.dropped:
-        causes = "; ".join(f"{name} in {count:,}" for name, count in problem.missing.items())
-        rows = "row was" if problem.dropped == 1 else "rows were"
-        notes.append(f"{problem.dropped:,} {rows} dropped for missing values: {causes}.")
-    if references := [f"{name} = {group}" for name, group in design.references.items()]:
+    notes = sample_notes(problem)
+    if references := [f"{name} = {group}" for name, group in problem.design.references.items()]:
         notes.append(f"Reference groups: {'; '.join(references)}.")
     if not np.isnan(aic):
-        notes.append(
-            f"Log-likelihood {loglik:,.2f} with {problem.layout.size:,} parameters; "
-            f"AIC {aic:,.2f}; BIC {bic:,.2f}."
-        )
-    if problem.firth:
+        criteria = f"AIC {aic:,.2f}" + ("" if np.isnan(bic) else f"; BIC {bic:,.2f}")
+        notes.append(f"Log-likelihood {loglik:,.2f} with {problem.size:,} parameters; {criteria}.")
+    if problem.settings.firth:
         notes.append(
             "Estimates use Firth's penalty, which the log-likelihood leaves out. Near separation, "
             'trust confint("profile") over these intervals.'
@@ -31,16 +24,62 @@ def fit_notes(problem: Problem, loglik: float, aic: float, bic: float) -> list[s
     return notes
 
 
-def errors_note(problem: Problem) -> str:
-    if not problem.design_based:
+def sample_notes(problem: Problem) -> list[str]:
+    """Who was fitted, and who was not."""
+    sample, account, survival = problem.sample, problem.sample.account, problem.formula.survival
+    sizes = [f"{count:,.0f}" for count in sample.tally.at_risk]
+    sizes = sizes if len(sizes) <= MOST_RISK_SETS else [*sizes[:6], "...", *sizes[-3:]]
+    who = people_or_spells(problem)
+    if survival is not None:
+        who += f" and {sample.tally.stopped.sum():,.0f} events"
+        who += f", in periods {sample.levels[0]} to {sample.levels[-2]}"
+    notes = [f"{who}. At risk at each gate: {'; '.join(sizes)}."]
+    if survival is not None and survival.start is not None and "id" not in account.roles:
+        notes[0] += " Each spell counts as another person. If people have several, give id=."
+    if "censored" in account.roles:
+        notes[0] += f" Censored before a gate was decided: {account.censored:,.0f}."
+    if account.unused_flags:
+        notes[0] += f" Flags not used, as the last level has no gate: {account.unused_flags:,.0f}."
+    if account.outside:
+        notes.append(f"{_rows_were(account.outside)} outside the subset {account.roles['subset']}.")
+    if account.dropped:
+        causes = "; ".join(f"{name} in {count:,}" for name, count in account.missing.items())
+        notes.append(f"{_rows_were(account.dropped)} dropped for missing values: {causes}.")
+    for name, count in account.partly.items():
+        notes.append(f"{_rows_were(count)} left out just at the gates that need {name}.")
+    return notes
+
+
+def people_or_spells(problem: Problem) -> str:
+    survival, sample = problem.formula.survival, problem.sample
+    unnamed = survival is not None and survival.start is not None and sample.spells.person is None
+    return f"{sample.people:,.0f} {'spells' if unnamed else 'people'}"
+
+
+def errors_note(sample: Sample, variance: Variance) -> str:
+    if (survey := sample.survey) is None:
         return "Standard errors are model-based, from the observed information."
-    roles, units = problem.roles, problem.sample.units
+    roles = sample.account.roles
     parts = [f"weighted by {roles['weights']}"] if "weights" in roles else []
     if "cluster" in roles:
-        parts.append(f"{units.sum():,.0f} clusters of {roles['cluster']}")
+        parts.append(f"{survey.sampled.sum():,.0f} clusters of {roles['cluster']}")
     if "strata" in roles:
-        parts.append(f"{len(units):,} strata of {roles['strata']}")
-    return (
+        parts.append(f"{np.count_nonzero(survey.sampled):,} strata of {roles['strata']}")
+    if "fpc" in roles:
+        parts.append(f"population sizes from {roles['fpc']}")
+    if "replicates" in roles:
+        scale = f"{survey.replicate_scale:.4g}"
+        parts.append(f"{len(roles['replicates']):,} replicate weights, with scale {scale}")
+    note = (
         f"Standard errors are design-based ({', '.join(parts) or 'robust, by person'}). Intervals "
-        f"and tests are Wald's, on {problem.df:,.0f} degrees of freedom."
+        f"and tests are Wald's, on {survey.df:,.0f} degrees of freedom"
     )
+    if variance.jackknife is not None:
+        note += ", with the delete-one-cluster jackknife's error where that is larger"
+    if variance.undecided is not None:
+        note += ". A blank means that one cluster decides it, so it has no design-based error"
+    return f"{note}."
+
+
+def _rows_were(count: int) -> str:
+    return "1 row was" if count == 1 else f"{count:,} rows were"

@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.blocks import Block
-from crm_nb.core.layout import Index, Layout
-from crm_nb.core.likelihood import INFORMATION, Likelihood
+from crm_nb.core.algebra import Array, Index
+from crm_nb.core.parallel import chunks, each
+from crm_nb.core.products import CACHE_CELLS
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
-from crm_nb.fitting.problem import Problem, solving
-from crm_nb.fitting.results import Fit, check_fit
-from crm_nb.inference.hypotheses import method_note, shown_tests, wald_test
+from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.results import Fit, solution_of
+from crm_nb.fitting.solution import Solution, solving
+from crm_nb.fitting.summary import people_or_spells
+from crm_nb.inference.restrictions import UNTESTED, Test, method_note, shown_tests, wald_test
+
+EXPLAINED = 1 - 1e-11  # a column this well explained by another model's is inside that model
 
 
 def compare(*fits: Fit) -> Table:
@@ -29,119 +32,145 @@ def compare(*fits: Fit) -> Table:
     >>> crm.compare(*fits).to_frame()["df"].tolist()
     [nan, 1.0]
     """
-    problems = [check_fit(fit) for fit in fits]
+    solutions = [solution_of(fit) for fit in fits]
     if len(fits) < 2:
         raise CrmError("compare needs at least two fits, as in crm.compare(smaller, larger).")
-    tests, notes = [(np.nan, np.nan, np.nan)], []
-    for number, pair in enumerate(pairwise(fits), 1):
-        _check_same_rows(*pair)
-        small, large = sorted(pair, key=lambda fit: fit.specification.layout.size)
-        test, reason = _test(small, large)
+    problems, tests, notes = [solution.problem for solution in solutions], [UNTESTED], []
+    for number, pair in enumerate(pairwise(solutions), 1):
+        _check_same_rows(pair[0].problem, pair[1].problem)
+        test, reason = _test(*sorted(pair, key=lambda solution: _freedom(solution.problem)))
         tests.append(test)
         if reason:
             notes.append(f"No test of models {number} and {number + 1}: {reason}.")
-    frame = pd.DataFrame(tests, columns=["statistic", "df", "p_value"])
-    sizes = [problem.layout.size for problem in problems]
+    frame = pd.DataFrame(tests, columns=Test._fields)
+    sizes = [problem.size for problem in problems]
     scores = {name: [getattr(fit, name) for fit in fits] for name in ("loglik", "aic", "bic")}
     shown: dict[str, object] = {"Model": range(1, len(fits) + 1), "Parameters": sizes}
-    if not problems[0].design_based:
+    if problems[0].sample.survey is None:
         for heading, values in zip(["Log-likelihood", "AIC", "BIC"], scores.values(), strict=True):
-            shown[heading] = [f"{value:,.2f}" for value in values]
+            shown[heading] = ["" if np.isnan(value) else f"{value:,.2f}" for value in values]
     names = [_describe(problem) for problem in problems]
     return Table(
         pd.DataFrame({"term": names, "parameters": sizes, **scores, **frame}),
-        title=f"Models of the same {fits[0].n:,} people",
+        title=f"Models of the same {people_or_spells(problems[0])}",
         shown=pd.DataFrame({**shown, **shown_tests(frame)}),
         notes=[
             *(f"Model {number}: {name}" for number, name in enumerate(names, 1)),
             *notes,
-            *([method_note(fits[0])] if len(notes) < len(fits) - 1 else []),
+            *([method_note(solutions[0])] if len(notes) < len(fits) - 1 else []),
         ],
     )
 
 
-def _test(small: Fit, large: Fit) -> tuple[tuple[float, float, float], str]:
-    untested = (np.nan, np.nan, np.nan)
-    if small._problem.firth or large._problem.firth:
-        return untested, "Firth's penalty differs between models; use check_terms on the larger"
-    inside = _embedding(small._problem, large._problem)
+def _freedom(problem: Problem) -> int:
+    """A period with a certain outcome has no parameter, yet it is fitted as freely as the rest."""
+    return problem.size + int(
+        (problem.parameters.closed & (problem.sample.tally.at_risk > 0)).sum()
+    )
+
+
+def _test(small: Solution, large: Solution) -> tuple[Test, str]:
+    if small.problem.settings.firth or large.problem.settings.firth:
+        return UNTESTED, "Firth's penalty differs between models; use check_terms on the larger"
+    inside = _embedding(small.problem, large.problem)
     if (
         inside is None
         or small.specification.equations.link is not large.specification.equations.link
     ):
-        return untested, "neither is a special case of the other"
-    if not (df := large.specification.layout.size - small.specification.layout.size):
-        return untested, "they are the same model"
-    if large._problem.design_based:
-        statistic, p = wald_test(large, linalg.qr(inside)[0][:, -df:].T)
-        return (statistic, df, p), ""
-    statistic = max(2 * (large.loglik - small.loglik), 0.0)
-    return (statistic, df, special.chdtrc(df, statistic)), ""
-
-
-class _Joined:
-    """Two models' columns side by side, each already in its own solver's coordinates."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        layouts = [problem.layout for problem in problems]
-        self.layout = Layout(
-            np.hstack([layout.present[:, layout.order] for layout in layouts]),
-            np.concatenate([layout.common[layout.order] for layout in layouts]),
-        )
-        self.rare = np.concatenate([p.basis.rare for p in problems])[self.layout.order]
-        self._sides = [(problem.basis, problem.matrix(problem.rows)) for problem in problems]
-        self.params, start = [], 0  # where each model's parameters are among the joined ones
-        for layout in layouts:
-            places = np.empty(layout.size + 1, int)
-            places[layout.solver_index] = self.layout.index[:, start : start + layout.width]
-            self.params.append(places[:-1])
-            start += layout.width
-
-    def __call__(self, rows: Index) -> Array:
-        return np.vstack([basis.apply(matrix(rows)) for basis, matrix in self._sides])
-
-    def apply(self, x: Array) -> Array:
-        return x[self.layout.order]
+        return UNTESTED, "neither is a special case of the other"
+    if not (df := _freedom(large.problem) - _freedom(small.problem)):
+        return UNTESTED, "they are the same model"
+    if large.problem.sample.survey is None:
+        statistic = max(2 * (large.loglik - small.loglik), 0.0)
+        return Test(statistic, df, special.chdtrc(df, statistic)), ""
+    if df != large.problem.size - small.problem.size:
+        return UNTESTED, "a Wald test needs a finite intercept in every period"
+    return wald_test(large, linalg.qr(inside)[0][:, -df:].T), ""
 
 
 def _embedding(small: Problem, large: Problem) -> Array | None:
-    """The matrix that turns the small model's parameters into the large one's, if one exists."""
+    """The matrix that turns the small model's parameters into the large one's, if one exists.
 
-    def unit_rows(block: Block) -> list[Array]:
-        cells = np.abs(block.sign) / block.x.squared_lengths()
-        return [cells, cells, cells]
-
+    It is the least-squares fit of the one's linear predictors on the other's, over all cells.
+    """
+    inner, outer = small.coordinates.parameters, large.coordinates.parameters
     with solving():
-        joined = _Joined([small, large])
-        cells = Likelihood(joined, large.rows.stage, None, joined, large.link)
-        gram = cells.sweep(unit_rows, INFORMATION).information
-        inner, outer = joined.params
-        cross = gram[np.ix_(outer, inner)]
-        embedding = np.linalg.solve(gram[np.ix_(outer, outer)], cross)
-    explained = (cross * embedding).sum(axis=0) / gram[inner, inner]
-    return embedding if (explained > 1 - 1e-11).all() else None
+        products = _risk_set_products(small, large)
+        if products is None or (inner.closed & ~outer.closed).any():
+            return None
+        products[outer.closed] = 0
+        left, right = slice(inner.width), slice(inner.width, None)
+        cross = outer.fold_products(products[:, right, left], inner)
+        embedding = np.linalg.solve(outer.fold_products(products[:, right, right], outer), cross)
+        lengths = inner.fold_products(products[:, left, left], inner).diagonal()
+    return embedding if ((cross * embedding).sum(axis=0) >= EXPLAINED * lengths).all() else None
 
 
-def _check_same_rows(first: Fit, second: Fit) -> None:
-    one, other = first._problem.rows, second._problem.rows
-    same = len(one) == len(other) and np.array_equal(one.stage, other.stage)
-    if not same or not one.index.equals(other.index) or (one.people != other.people).any():
+def _risk_set_products(*problems: Problem) -> Array | None:
+    """Gates x columns x columns, for both models' columns side by side. None if offsets differ.
+
+    Rows are scaled to length 1, so that a wild value cannot hide the rest.
+    """
+    sides = [
+        (p.coordinates, p.design.matrix(p.sample.as_given.data, len(p.sample.as_given)))
+        for p in problems
+    ]
+    offsets = [
+        0.0 if matrix.offset is None else side.sign * matrix.offset for side, matrix in sides
+    ]
+    if not np.allclose(offsets[0], offsets[1], rtol=1e-12, atol=0):
+        return None
+    spells, width = problems[0].sample.as_given.spells, sum(p.parameters.width for p in problems)
+
+    def product(rows: Index) -> Array:
+        x = np.vstack([coordinates.apply(matrix(rows)) for coordinates, matrix in sides])
+        x /= np.sqrt(np.einsum("ij,ij->j", x, x))
+        return np.dot(x, x.T)
+
+    def past_each_gate(ends: Index) -> Array:
+        sums = np.zeros((spells.gates, width, width))
+        for end in np.unique(ends[ends > 0]):
+            rows = np.flatnonzero(ends == end)
+            parts = [rows[part] for part in chunks(len(rows), max(4 * CACHE_CELLS // width, width))]
+            sums[:end] += sum(each(product, parts))
+        return sums
+
+    products = past_each_gate(spells.exit)
+    return products if spells.entry is None else products - past_each_gate(spells.entry)
+
+
+def _check_same_rows(first: Problem, second: Problem) -> None:
+    one, other = first.sample.as_given, second.sample.as_given
+    histories = [[*rows.spells.keys, rows.row_counts] for rows in (one, other)]
+    same = len(histories[0]) == len(histories[1]) and all(map(np.array_equal, *histories))
+    if not same or not one.index.equals(other.index):
         raise CrmError(
-            f"These fits are to different rows or outcomes ({first.n:,} and {second.n:,} people), "
-            "so their likelihoods cannot be compared. Drop the rows that lack a value for either "
-            "model, and fit both to that one table with the same levels."
+            f"These fits are to different rows or outcomes ({one.people:,.0f} and "
+            f"{other.people:,.0f} people), so their likelihoods cannot be compared. Drop the rows "
+            "that lack a value for either model, and fit both to that table with the same levels."
         )
-    designs = [(rows.weights, rows.cluster, rows.stratum) for rows in (one, other)]
-    same = first._problem.design_based == second._problem.design_based
-    if not same or not all(map(np.array_equal, *designs)):
+    designs = [
+        (
+            rows.weights,
+            rows.cluster,
+            rows.stratum,
+            rows.replicates,
+            rows.survey and rows.survey.fraction,
+        )
+        for rows in (one, other)
+    ]
+    if not all(map(np.array_equal, *designs)):
         raise CrmError("Give both fits the same weights=, cluster=, strata= and robust=.")
 
 
 def _describe(problem: Problem) -> str:
-    design, layout = problem.design, problem.layout
+    design, parameters, settings = problem.design, problem.parameters, problem.settings
     owners = np.array(design.term_of)
-    parts = [problem.formula.text, f'{problem.link.name} on "{problem.event}"']
-    for what, columns in {"common": layout.common, "some gates": ~layout.present.all(0)}.items():
+    parts = [problem.formula.text, f'{settings.link.name} on "{settings.event}"']
+    limited = ~settings.present[:, owners].all(axis=0)
+    for what, columns in {"common": parameters.common, "some gates": limited}.items():
         if terms := [design.terms[term].label for term in np.unique(owners[columns])]:
             parts.append(f"{what}: {', '.join(terms)}")
-    return "; ".join(parts + ["Firth"] * problem.firth)
+    for term, trend in settings.trends.items():
+        parts.append(f"{design.terms[term].label if term >= 0 else 'Intercept'} in {trend.text}")
+    return "; ".join(parts + ["Firth"] * settings.firth)

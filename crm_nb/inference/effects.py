@@ -1,49 +1,55 @@
-"""Average effects of a covariate, on each level and gate by gate.
+"""Average effects of a covariate, on each level or gate, and split by the gate where they arise.
 
 A derivative is a difference over a tiny step, so numbers and groups share one calculation, and
 the step passes through every term that uses the covariate. Jacobians are analytic.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Array, reach_probs
-from crm_nb.core.basis import Basis
-from crm_nb.core.equations import Equations
-from crm_nb.core.parallel import total
+from crm_nb.core.algebra import Array
+from crm_nb.core.probabilities import check_kind, gate_parts
 from crm_nb.design.derivatives import either_side
-from crm_nb.design.factors import Data
-from crm_nb.display import plots
+from crm_nb.design.matrix import Matrix
+from crm_nb.design.variables import Variable
+from crm_nb.display.progress import with_progress
 from crm_nb.errors import CrmError, listing, show
 from crm_nb.fitting.problem import Problem
-from crm_nb.fitting.results import Fit, check_fit
-from crm_nb.levels import gate_name, values_phrase
+from crm_nb.fitting.results import Fit, solution_of
+from crm_nb.fitting.solution import Solution
+from crm_nb.gates.inputs import level_values
+from crm_nb.inference.averages import Measure, average, probabilities, solver_columns
+from crm_nb.inference.grouped import (
+    Change,
+    Decomposition,
+    Findings,
+    Grouped,
+    Quantities,
+    average_notes,
+    crossed,
+    outcome_quantities,
+)
+from crm_nb.inference.groups import read_groups, read_settings
+from crm_nb.levels import DOING, KIND_PHRASES, gate_name, values_phrase
 from crm_nb.model.contrasts import ends
-from crm_nb.model.estimates import Columns, Estimates
+from crm_nb.model.estimates import check_confidence
 
 
-class _Change(NamedTuple):
+class _Step(NamedTuple):
     term: str
     words: str
-    before: Data
-    after: Data
-    weights: Array  # each row's share, over its step for a derivative
+    name: str
+    ends: tuple[Any, Any] | None  # None for a derivative
 
 
-class _Side(NamedTuple):
-    """Some rows, before or after the change."""
-
-    x: Array
-    passing: Array
-    slope: Array  # of log P(continue)
-    reach: Array
-
-
-_Measure = Callable[[_Side, _Side, Array], list[Array]]
+class _Sides(NamedTuple):
+    before: Matrix
+    after: Matrix
+    width: Array
 
 
 def marginal_effects(
@@ -52,13 +58,16 @@ def marginal_effects(
     *,
     between: tuple[Any, Any] | None = None,
     at: Mapping[str, Any] | None = None,
+    by: str | list[str] | None = None,
+    kind: str = "category",
     confidence: float = 0.95,
-) -> Estimates:
+) -> Grouped:
     """The average change in each level's probability, over the fitted people with their weights.
 
     For a number it is per unit. Groups are set against the first, and 1 against 0. `between`
-    compares two values instead, and `at` fixes covariates for everyone. By default, every
-    covariate is covered.
+    compares two values instead. By default, every covariate is covered. `at` fixes covariates for
+    everyone, at one value or at each of a list. `by` averages within the groups of any column.
+    `kind` may also be "reach", or "continue" or "stop" among those who reached each gate.
 
     >>> import crm_nb as crm
     >>> men = crm.datasets.load("nls_young_men")
@@ -66,37 +75,26 @@ def marginal_effects(
     >>> crm.marginal_effects(f, "father_years").to_frame()["estimate"].round(4).tolist()
     [-0.0238, -0.0297, 0.0105, 0.0431]
     """
-    problem, levels = check_fit(fit), fit.levels
-    names = problem.design.variables if variable is None else variable
+    solution, by_gate = solution_of(fit), check_kind(kind) in DOING
+    design, confidence = solution.problem.design, check_confidence(confidence)
+    names = design.predictors if variable is None else variable
     names = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
     if not names:
         raise CrmError("There is no covariate to take the effect of. Name one in the formula.")
-    terms, words, parts = [], [], []
-    for name in names:
-        for change in _changes(problem, name, between, at):
-            reach, jacobian = _average(fit, change, _reach_difference)
-            parts.append([-np.diff(sums, axis=0, append=0) for sums in (reach, jacobian)])
-            terms += [change.term] * len(levels)
-            words += [change.words] * len(levels)
-    estimate, jacobian = map(np.concatenate, zip(*parts, strict=True))
-    numbers = _with_intervals(fit, estimate, jacobian, confidence)
-    labels = [str(level) for level in levels] * len(parts)
-    return Estimates(
-        pd.DataFrame({"term": terms, "level": list(levels) * len(parts), **numbers}),
-        title="Average change in the probability of ending at each level",
-        heading="Change",
-        words={"Level": labels},
-        confidence=confidence,
-        sections=words,
-        legend=(labels, words),
-        notes=_notes(fit, at),
+    groups, (held, settings) = read_groups(solution.problem, by), read_settings(design, at)
+    problem, quantities = (
+        replace(solution.problem, sample=groups.sample),
+        outcome_quantities(solution, kind),
     )
-
-
-class Decomposition(Estimates):
-    def plot(self, ax: Any = None) -> Any:
-        """The gates' parts laid end to end, and their total. Returns the axes."""
-        return plots.waterfall(self._caption, self._words["Arising at"], self._limits, ax)
+    steps, changes = [step for name in names for step in _steps(design.variable(name), between)], []
+    for step in with_progress(steps, "Averaging effects"):
+        sides = [_sides(problem, step, {**held, **setting}, not by_gate) for setting in settings]
+        measures = [_difference(solution, both, kind) for both in sides]
+        averages = average(solution, groups, measures, len(quantities.labels), by_gate)
+        changes.append(Change(step.term, step.words, averages))
+    title = f"Average change in the probability of {KIND_PHRASES[kind]}"
+    notes, named = average_notes(solution, groups, held, by_gate), crossed(groups, settings)
+    return Grouped(Findings(title, "Change", named, quantities, changes, notes, confidence))
 
 
 def decompose(
@@ -106,6 +104,7 @@ def decompose(
     *,
     between: tuple[Any, Any] | None = None,
     at: Mapping[str, Any] | None = None,
+    by: str | list[str] | None = None,
     confidence: float = 0.95,
 ) -> Decomposition:
     """How much of a covariate's average effect on the mean outcome arises at each gate.
@@ -121,131 +120,82 @@ def decompose(
     >>> parts.to_frame()["estimate"].round(2).tolist()
     [0.1, 0.13, 0.05, 0.28]
     """
-    problem, levels = check_fit(fit), fit.levels
-    worth = _level_values(levels, values)
-    change, *others = _changes(problem, variable, between, at)
+    solution, levels, confidence = solution_of(fit), fit.levels, check_confidence(confidence)
+    design, worth = solution.problem.design, level_values(levels, values)
+    step, *others = _steps(design.variable(variable), between)
     if others:
-        groups = listing(problem.design.variables[variable].groups or ())
-        raise CrmError(f"{variable} has the groups {groups}. Choose two with between=(from, to).")
-
-    def measure(before: _Side, after: _Side, weights: Array) -> list[Array]:
-        # Either order of the two sides adds up to the total exactly; their mean favours neither.
-        forth, back = _parts(before, after, weights, worth), _parts(after, before, weights, worth)
-        return [(one - other) / 2 for one, other in zip(forth, back, strict=True)]
-
-    estimate, jacobian = (
-        np.concatenate([sums, sums.sum(axis=0, keepdims=True)])
-        for sums in _average(fit, change, measure)
-    )
-    numbers = _with_intervals(fit, estimate, jacobian, confidence)
+        known = listing(design.variables[variable].groups or ())
+        raise CrmError(f"{variable} has the groups {known}. Choose two with between=(from, to).")
+    groups, (held, settings) = read_groups(solution.problem, by), read_settings(design, at)
+    problem = replace(solution.problem, sample=groups.sample)
+    sides = [_sides(problem, step, {**held, **setting}, True) for setting in settings]
+    measures = [_by_gate(solution, both, worth) for both in sides]
+    change = Change(step.term, "", average(solution, groups, measures, len(levels), False))
     gates = range(1, len(levels))
+    labels = [*(gate_name(levels, gate) for gate in gates), "Total"]
+    quantities = Quantities("gate", pd.array([*gates, None], "Int64"), "Arising at", labels)
     scoring = values_phrase(dict(zip(map(str, levels), worth.tolist(), strict=True)))
-    return Decomposition(
-        pd.DataFrame({"term": change.term, "gate": pd.array([*gates, None], "Int64"), **numbers}),
-        title=f"Average change in the mean outcome, by gate: {change.words}",
-        heading="Change",
-        words={"Arising at": [*(gate_name(levels, gate) for gate in gates), "Total"]},
-        confidence=confidence,
-        notes=[f"Levels count as: {scoring}.", *_notes(fit, at)],
+    notes = [f"Levels count as: {scoring}.", *average_notes(solution, groups, held, False)]
+    title, named = (
+        f"Average change in the mean outcome, by gate: {step.words}",
+        crossed(groups, settings),
     )
+    return Decomposition(Findings(title, "Change", named, quantities, [change], notes, confidence))
 
 
-def _changes(problem: Problem, name: Any, between: Any, at: Any) -> Iterable[_Change]:
-    design, sample = problem.design, problem.sample
-    variable, held = design.variable(name), design.check(at)
+def _steps(variable: Variable, between: Any) -> list[_Step]:
+    name = variable.name
     if between is None and not variable.groups and not variable.binary:
-        data = problem.people_with(held)
-        down, up, width = either_side(design, data, name)
-        weights = sample.shares / width
-        yield _Change(
-            name, f"per unit of {name}", {**data, name: down}, {**data, name: up}, weights
-        )
-        return
+        return [_Step(name, f"per unit of {name}", name, None)]
     if between is not None and not isinstance(between, tuple | list):
         raise CrmError(f"between= takes two values of {name}, as (from, to); got {show(between)}.")
-    groups = variable.groups or (0, 1)
+    groups, steps = variable.groups or (0, 1), []
     for pair in [between] if between is not None else [(groups[0], other) for other in groups[1:]]:
         old, new = ends(variable, pair, None)
-        words = f"{values_phrase({name: new})} rather than {old if variable.groups else show(old)}"
-        before, after = (problem.people_with({**held, name: value}) for value in (old, new))
-        figures = [value if variable.groups else show(value) for value in (new, old)]
-        plain = between is None and len(groups) == 2
-        term = name if plain else f"{name}: {figures[0]} vs {figures[1]}"
-        yield _Change(term, words, before, after, sample.shares)
+        was, now = (value if variable.groups else show(value) for value in (old, new))
+        term = name if between is None and len(groups) == 2 else f"{name}: {now} vs {was}"
+        steps.append(
+            _Step(term, f"{values_phrase({name: new})} rather than {was}", name, (old, new))
+        )
+    return steps
 
 
-def _average(fit: Fit, change: _Change, measure: _Measure) -> tuple[Array, Array]:
-    """The measure, and its Jacobian in the solver's coordinates, where little cancels."""
-    equations, basis, rows = fit.specification.equations, fit._problem.basis, len(change.weights)
-    matrices = [
-        fit.specification.design.checked_matrix(d, rows) for d in (change.before, change.after)
-    ]
-
-    def work(part: slice) -> list[Array]:
-        before, after = (_side(equations, basis, matrix(part)) for matrix in matrices)
-        return measure(before, after, change.weights[part])
-
-    value, gradient = total(work, equations.parts(rows))
-    return value, basis.layout.fold(gradient[..., np.argsort(basis.layout.order)])
+def _sides(problem: Problem, step: _Step, held: Mapping[str, Any], everywhere: bool) -> _Sides:
+    if step.ends is not None:
+        tables = (problem.people_with({**held, step.name: end}, everywhere) for end in step.ends)
+        before, after = map(problem.matrix, tables)
+        return _Sides(before, after, np.broadcast_to(1.0, before.rows))
+    data = problem.people_with(held, everywhere)
+    below, above, width = either_side(problem.design, data, step.name)
+    before, after = (problem.matrix({**data, step.name: side}) for side in (below, above))
+    return _Sides(before, after, width)
 
 
-def _with_intervals(fit: Fit, estimate: Array, jacobian: Array, confidence: float) -> Columns:
-    uncertainty = replace(fit._uncertainty, root=fit._spread[1])
-    return uncertainty.columns(estimate, uncertainty.se(jacobian), confidence)
+def _difference(solution: Solution, sides: _Sides, kind: str) -> Measure:
+    before, after = (probabilities(solution, matrix, kind) for matrix in sides[:2])
+
+    def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
+        width = sides.width[rows]
+        per_unit = None if weights is None else weights / width
+        (old, old_gradient), (new, gradient) = before(rows, per_unit), after(rows, per_unit)
+        return (new - old) / width, None if gradient is None else gradient - old_gradient
+
+    return measure
 
 
-def _side(equations: Equations, basis: Basis, x: Array) -> _Side:
-    eta = equations.linear(x)
-    passing = equations.link.cdf(eta)
-    slope = 1 - passing if equations.link.name == "logit" else equations.link.log_slope(eta)
-    return _Side(basis.apply(x), passing, slope, reach_probs(passing))
+def _by_gate(solution: Solution, sides: _Sides, worth: Array) -> Measure:
+    """Either order of the two sides adds up to the total exactly; their mean favours neither."""
 
+    def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
+        chains = [solution.specification.equations.chain(matrix, rows) for matrix in sides[:2]]
+        xs, twice = [solver_columns(solution, chain) for chain in chains], 2 * sides.width[rows]
+        per_unit = (0 if weights is None else weights) / twice
+        forth = gate_parts(chains[0], chains[1], per_unit, worth, *xs)
+        back = gate_parts(chains[1], chains[0], per_unit, worth, *xs[::-1])
+        parts, gradient = (
+            np.concatenate([one - other, (one - other).sum(axis=0, keepdims=True)])
+            for one, other in zip(forth, back, strict=True)
+        )
+        return parts / twice, gradient
 
-def _reach_difference(before: _Side, after: _Side, weights: Array) -> list[Array]:
-    gates = len(before.passing)
-    gradient = np.zeros((gates + 1, gates, len(before.x)))
-    for side, signed in ((after, weights), (before, -weights)):
-        for gate, slope in enumerate(side.slope * signed):
-            gradient[gate + 1 :, gate] += (side.reach[gate + 1 :] * slope) @ side.x.T
-    return [(after.reach - before.reach) @ weights, gradient]
-
-
-def _parts(start: _Side, end: _Side, weights: Array, worth: Array) -> list[Array]:
-    """Reach under `start`, times the change at the gate, times the gain under `end`."""
-    gates = len(start.passing)
-    gain = np.diff(worth)[:, None] * np.ones_like(weights)
-    for gate in range(gates - 2, -1, -1):
-        gain[gate] += end.passing[gate + 1] * gain[gate + 1]
-    reach = start.reach[:-1] * weights
-    carried = reach * (end.passing - start.passing)
-    parts = carried * gain
-    gradient = np.zeros((gates, gates, len(start.x)))
-    for gate in range(gates):
-        # A gate moves the parts from its own onwards through reach, and those up to it by gain.
-        onwards = parts[gate:] * start.slope[gate]
-        onwards[0] = -reach[gate] * gain[gate] * start.passing[gate] * start.slope[gate]
-        gradient[gate:, gate] += onwards @ start.x.T
-        earlier = np.vstack([carried[:gate], reach[gate]])
-        earlier *= end.passing[gate] * end.slope[gate] * gain[gate]
-        gradient[: gate + 1, gate] += earlier @ end.x.T
-        carried[:gate] *= end.passing[gate]
-    return [parts.sum(axis=1), gradient]
-
-
-def _level_values(levels: tuple[Any, ...], values: Any) -> Array:
-    try:
-        if hasattr(values, "items"):
-            values = [values[level] for level in levels]
-        worth = np.array(levels if values is None else values, float)
-    except (KeyError, TypeError, ValueError):
-        worth = np.zeros(0)
-    if worth.shape != (len(levels),) or not np.isfinite(worth).all():
-        raise CrmError(f"Give values= one number for each level, in order: {listing(levels)}.")
-    return worth
-
-
-def _notes(fit: Fit, at: Any) -> list[str]:
-    weighted = ", with their weights" if "weights" in fit._problem.roles else ""
-    held = f", at {values_phrase(at)}" if at is not None and len(at) else ""
-    average = f"Averaged over the {fit.n:,} fitted people{weighted}{held}."
-    return [f"{average} These are associations.", fit._uncertainty.note]
+    return measure

@@ -1,49 +1,59 @@
-"""Tests of linear restrictions: by likelihood ratio, or by Wald under design-based errors."""
+"""Tests of each term: whether it matters, and whether its slopes differ between gates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from crm_nb.core.algebra import Array
-from crm_nb.core.layout import Layout
-from crm_nb.core.likelihood import VALUE
-from crm_nb.core.newton import maximise_within
+from crm_nb.core.algebra import Mask
+from crm_nb.display.progress import with_progress
 from crm_nb.display.table import Table
-from crm_nb.display.text import p_value
-from crm_nb.errors import CrmError
-from crm_nb.fitting.fit import estimate
-from crm_nb.fitting.problem import solving
-from crm_nb.fitting.results import Fit, check_fit
+from crm_nb.errors import CrmError, Remedy, show
+from crm_nb.fitting.problem import pose
+from crm_nb.fitting.results import Fit, solution_of
+from crm_nb.fitting.settings import INTERCEPT, Settings, term_trends
+from crm_nb.fitting.solution import Solution, solve, solving
+from crm_nb.inference.restrictions import Test, method_note, restriction_tests, shown_tests
+
+ALL = "all"
 
 
-def check_common_slopes(fit: Fit) -> Table:
+def check_common_slopes(fit: Fit, trend: bool | str = False) -> Table:
     """Could each term have one slope for all its gates? The last row, "all", tests them together.
 
     Each row sets that term common, with the rest free, against a model with every slope free.
+    With `trend`, each row instead sets a common slope against one that is a straight line in the
+    gate's number, or a formula such as "log(gate)". That works where late gates are sparse.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
     >>> crm.check_common_slopes(f).to_frame()[["term", "df"]].to_numpy().tolist()
     [['conc', 1], ['all', 1]]
     """
-    problem = check_fit(fit)
-    if problem.layout.common.any():
-        fit = _with_free_slopes(fit)
-    layout, units = fit.specification.layout, _user_units(fit)
-    restrictions = {}
-    for term, columns in _term_columns(fit).items():
-        slopes = [layout.index[layout.present[:, column], column] for column in columns]
-        if len(slopes[0]) > 1:
-            restrictions[term] = np.vstack([units[same[1:]] - units[same[0]] for same in slopes])
-    if not restrictions:
+    solution = solution_of(fit)
+    settings, terms = solution.problem.settings, _terms_with_columns(solution)
+    terms = {label: term for label, term in terms.items() if settings.present[:, term].sum() > 1}
+    if not terms:
         raise CrmError("No term enters at two gates or more, so there are no slopes to compare.")
-    rows = [*restrictions.items(), ("all", np.vstack(list(restrictions.values())))]
+    if trend is not False:
+        return _check_trends(solution, terms, "gate" if trend is True else trend)
+    if not solution.problem.parameters.free[1:].all():
+        baseline = {term: shape for term, shape in settings.trends.items() if term == INTERCEPT}
+        free = replace(settings, common=np.zeros_like(settings.common), trends=baseline)
+        instead = Remedy("Test for a trend in the slopes", {"trend": True})
+        solution = _refit(solution, free, "with every slope free", instead)
+    parameters, directions = solution.problem.parameters, solution.user_directions()
+    restrictions = {}
+    for label, term in terms.items():
+        columns = np.flatnonzero(np.equal(solution.problem.design.term_of, term))
+        slopes = [directions[np.flatnonzero(parameters.column_of == column)] for column in columns]
+        restrictions[label] = np.vstack([by_gate[1:] - by_gate[0] for by_gate in slopes])
+    tests = restriction_tests(
+        solution, [*restrictions.values(), np.vstack([*restrictions.values()])]
+    )
     note = "A small p says that the term's slopes differ between gates."
-    return _test_table(fit, rows, "Could the slopes be common to all gates?", note)
+    return _table(solution, [*terms, ALL], tests, "Could the slopes be common to all gates?", note)
 
 
 def check_terms(fit: Fit) -> Table:
@@ -54,95 +64,70 @@ def check_terms(fit: Fit) -> Table:
     >>> crm.check_terms(f).to_frame()[["term", "df"]].to_numpy().tolist()
     [['conc', 2]]
     """
-    layout, units = check_fit(fit).layout, _user_units(fit)
-    rows = [
-        (term, units[np.unique(layout.index[:, columns][layout.present[:, columns]])])
-        for term, columns in _term_columns(fit).items()
-    ]
-    if not rows:
+    solution = solution_of(fit)
+    if not (terms := _terms_with_columns(solution)):
         raise CrmError("The model has no term to test. Add a covariate to the formula.")
+    directions = solution.user_directions()
+    restrictions = [directions[np.flatnonzero(_belongs(solution, [t]))] for t in terms.values()]
     note = "Each term is dropped from every gate, with all the other terms kept."
-    terms = fit.specification.design.terms
-    if inner := [term.label for term in terms if any(term.key < other.key for other in terms)]:
+    every = solution.problem.design.terms
+    if inner := [term.label for term in every if any(term.key < other.key for other in every)]:
         note += (
             f" The test of a term inside an interaction ({', '.join(inner)}) holds only where its "
             "partners are 0 or in their reference group. To test a whole variable, use compare."
         )
-    return _test_table(fit, rows, "Joint test of each term", note)
+    tests = restriction_tests(solution, restrictions)
+    return _table(solution, list(terms), tests, "Joint test of each term", note)
 
 
-def wald_test(fit: Fit, restriction: Array) -> tuple[float, float]:
-    """The chi-squared statistic, with a p-value from F on the design's degrees of freedom."""
-    basis, df = np.linalg.qr(restriction.T)[0], fit._problem.df
-    count, spread = len(restriction), basis.T @ fit._spread[1]
-    solution, _, rank, _ = np.linalg.lstsq(spread, basis.T @ fit._optimum.params, rcond=1e-7)
-    if count > min(df, rank):
-        return np.nan, np.nan
-    statistic, rest = float(solution @ solution), df - count + 1
-    return statistic, float(special.fdtrc(count, rest, statistic * rest / (count * df)))
-
-
-def method_note(fit: Fit) -> str:
-    if not fit._problem.design_based:
-        return f"{'Penalised likelihood' if fit._problem.firth else 'Likelihood'}-ratio tests."
-    return (
-        "Wald tests, since likelihood ratios are not valid under design-based errors; p is from "
-        f"the adjusted F on {fit._problem.df:,.0f} design degrees of freedom. A test is left "
-        "blank if the design has too few clusters for it."
+def _check_trends(solution: Solution, terms: Mapping[str, int], text: object) -> Table:
+    if not isinstance(text, str):
+        raise CrmError(f'trend= is True or a formula such as "log(gate)"; got {show(text)}.')
+    problem, tests = solution.problem, []
+    shape = term_trends(problem.formula, {"Intercept": text}, problem.parameters.gates)[INTERCEPT]
+    if len(shape.names) < 2:
+        raise CrmError(f'The trend {show(text)} is constant. Use one in gate, such as "log(gate)".')
+    trials = [*([term] for term in terms.values()), list(terms.values())]
+    for chosen in with_progress(trials, "Testing trends"):
+        trends = {**problem.settings.trends, **dict.fromkeys(chosen, shape)}
+        larger = _refit(solution, replace(problem.settings, trends=trends), "with that trend")
+        # The first of a column's parameters is its trend's constant.
+        changing = np.flatnonzero(_belongs(larger, chosen)).reshape(-1, len(shape.names))[:, 1:]
+        tests += restriction_tests(larger, [larger.user_directions()[changing.ravel()]])
+    note = (
+        f"A small p says that the term's slope changes with {text}. The other terms stay as they "
+        "were fitted."
     )
+    return _table(solution, [*terms, ALL], tests, "Do the slopes have a trend over gates?", note)
 
 
-def shown_tests(frame: pd.DataFrame) -> dict[str, Any]:
-    return {
-        "Chi-squared": ["" if np.isnan(x) else f"{x:,.2f}" for x in frame["statistic"]],
-        "df": ["" if pd.isna(df) else f"{df:,.0f}" for df in frame["df"]],
-        "p": [p_value(p) for p in frame["p_value"]],
-    }
+def _terms_with_columns(solution: Solution) -> dict[str, int]:
+    design = solution.problem.design
+    return {design.terms[term].label: term for term in sorted({*design.term_of} - {INTERCEPT})}
 
 
-def _test_table(fit: Fit, rows: Sequence[tuple[str, Array]], title: str, note: str) -> Table:
-    problem, best, results = fit._problem, fit._optimum, []
-    with solving():
-        likelihood = None if problem.design_based else problem.likelihood()
-        for term, restriction in rows:
-            if likelihood is None:
-                statistic, p = wald_test(fit, restriction)
-            else:
-                fixed = np.linalg.qr(restriction.T)[0]
-                along = best.factor.solve(fixed)
-                wald = np.linalg.solve(fixed.T @ along, fixed.T @ best.params)
-                objective, start = problem.objective(likelihood), best.params - along @ wald
-                if wald @ (fixed.T @ best.params) > 100:  # too far for a quadratic to be trusted
-                    plain = likelihood.start()
-                    if not objective(start, VALUE).value > objective(plain, VALUE).value:
-                        start = plain
-                runs = problem.layout.independent
-                held = maximise_within(objective, start, best.factor, fixed, runs)[0]
-                statistic = max(2 * (best.value - held.value), 0.0)
-                p = special.chdtrc(len(restriction), statistic)
-            results.append((term, statistic, len(restriction), p))
-    frame = pd.DataFrame(results, columns=["term", "statistic", "df", "p_value"])
-    shown = pd.DataFrame({"Term": frame["term"], **shown_tests(frame)})
-    return Table(frame, title=title, shown=shown, notes=[note, method_note(fit)])
+def _belongs(solution: Solution, terms: list[int]) -> Mask:
+    """Which of the user's parameters are these terms'."""
+    problem = solution.problem
+    return np.isin(problem.design.term_of, terms)[problem.parameters.column_of]
 
 
-def _user_units(fit: Fit) -> Array:
-    """Row i turns the solver's parameters into the user's i-th."""
-    return fit._problem.to_user(np.eye(fit.specification.layout.size))
-
-
-def _term_columns(fit: Fit) -> dict[str, Any]:
-    design = fit.specification.design
-    places = {term.label: np.equal(design.term_of, k) for k, term in enumerate(design.terms)}
-    return {label: np.flatnonzero(inside) for label, inside in places.items() if inside.any()}
-
-
-def _with_free_slopes(fit: Fit) -> Fit:
-    problem = fit._problem
-    layout = Layout(problem.layout.present, np.zeros_like(problem.layout.common))
+def _refit(solution: Solution, settings: Settings, how: str, *instead: Remedy) -> Solution:
+    problem = solution.problem
     try:
-        return estimate(replace(problem, layout=layout), problem.matrix())
+        with solving():
+            matrix = problem.matrix()
+            return solve(pose(problem.formula, settings, problem.sample, matrix), matrix)
     except CrmError as error:
+        advice = "Use trend=True, which needs far less." if instead else "Use a simpler trend."
+        cause = str(error).rpartition(". ")[0] or str(error)  # its own advice is for fit
         raise CrmError(
-            f"This test needs a fit with every slope free, which fails. {error}"
+            f"This test needs a fit {how}, which fails. {cause}. {advice}", instead
         ) from None
+
+
+def _table(solution: Solution, terms: list[str], tests: list[Test], title: str, note: str) -> Table:
+    frame = pd.DataFrame(tests, columns=Test._fields)
+    frame.insert(0, "term", terms)
+    shown = pd.DataFrame({"Term": terms, **shown_tests(frame)})
+    return Table(frame, title=title, shown=shown, notes=[note, method_note(solution)])

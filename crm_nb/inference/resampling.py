@@ -1,4 +1,4 @@
-"""The bootstrap. A resample only reweights the rows, so no design matrix is rebuilt."""
+"""The bootstrap of any statistic of a fit."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,19 +7,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from crm_nb.core.algebra import Array
-from crm_nb.core.newton import approach_each
-from crm_nb.core.parallel import serial_blas
+from crm_nb.core.likelihood import Likelihood
+from crm_nb.core.newton import PROVES_FINITE
 from crm_nb.core.products import CACHE_CELLS
+from crm_nb.core.starts import approach_each
+from crm_nb.core.variance import Variance
 from crm_nb.display.progress import with_progress
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
-from crm_nb.fitting.problem import solving
-from crm_nb.fitting.results import Fit, check_fit
+from crm_nb.fitting.limits import check_levels_seen
+from crm_nb.fitting.problem import certain_outcomes, pose
+from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
-from crm_nb.model.estimates import Estimates, check_confidence
+from crm_nb.fitting.solution import Solution, find_optimum, solving
+from crm_nb.inference.draws import draw_resamples
+from crm_nb.model.estimates import Columns, Estimates, check_confidence, intervals
 from crm_nb.model.model import generator
+
+MOST_TOGETHER = 50  # resamples that share their first steps
 
 
 class Bootstrap(Estimates):
@@ -41,7 +49,8 @@ def bootstrap(
 
     `statistic` takes a Fit and returns a number, an array, a Series, a DataFrame or one of this
     library's tables; by default, the parameters. People are resampled, or clusters within strata
-    when the fit has them. A resample with no finite estimate is left out and counted.
+    when the fit has them. A resample with no finite estimate is left out and counted. A fit with
+    replicate weights uses those as its resamples.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
@@ -49,40 +58,45 @@ def bootstrap(
     >>> result.to_frame()["se"].round(2).tolist(), result.failed
     ([0.01, 0.02, 0.02], 0)
     """
-    problem, tail = check_fit(fit), (1 - check_confidence(confidence)) / 2
+    solution, confidence = solution_of(fit), check_confidence(confidence)
     statistic = (lambda fit: fit.params) if statistic is None else statistic
     if not callable(statistic):
         raise CrmError("statistic is a function of a Fit, such as lambda f: f.coef.")
     if not isinstance(resamples, int | np.integer) or resamples < 2:
         raise CrmError(f"resamples is a whole number from 2, such as 1000; got {resamples!r}.")
-    original = statistic(fit)
+    original, rows = statistic(fit), solution.problem.sample.as_given
     estimate, keys = _values(original), _keys(original)
-    sample = problem.sample.collapsed(always=True)
-    with serial_blas():
-        outcomes = _outcomes(fit, sample, statistic, generator(rng))
-        results = [next(outcomes) for _ in with_progress(range(resamples), "Resampling")]
-    reasons = [result for result in results if isinstance(result, str)]
-    draws = [result for result in results if not isinstance(result, str)]
-    if any(draw.shape != estimate.shape for draw in draws):
+    if rows.replicates is None:
+        sample, draws = draw_resamples(rows, generator(rng))
+    else:
+        resamples = rows.replicates.shape[1]
+        sample, draws = rows, map(rows.replicate, range(resamples))
+    results, reasons = [], []
+    for refit in with_progress(
+        _refits(solution, sample, islice(draws, resamples)), "Resampling", resamples
+    ):
+        try:
+            if isinstance(refit, CrmError):
+                raise refit
+            results.append(_values(statistic(Fit(refit)), original))
+        except CrmError as error:
+            reasons.append(str(error))
+    if any(result.shape != estimate.shape for result in results):
         raise CrmError("The statistic must give the same number of values for every resample.")
-    table = np.reshape(draws, (len(draws), len(estimate)))
-    usable = np.isfinite(table[:, np.isfinite(estimate)]).all(axis=1)
-    reasons += ["The statistic was not a finite number."] * int((~usable).sum())
-    table = table[usable]
-    if len(table) < max(resamples / 2, 2):
+    table = np.reshape(results, (len(results), len(estimate)))
+    if (
+        solution.problem.formula.survival is None
+    ):  # there, a sparse period spoils only its own value
+        usable = np.isfinite(table[:, np.isfinite(estimate)]).all(axis=1)
+        reasons += ["The statistic was not a finite number."] * int((~usable).sum())
+        table = table[usable]
+    if len(table) < max(resamples / 2, 2) or (reasons and rows.replicates is not None):
         raise CrmError(
             f"{len(reasons):,} of {resamples:,} resamples failed, so the rest would mislead. "
             f"The first: {reasons[0]}"
         )
     with np.errstate(invalid="ignore"):
-        lower, upper = np.quantile(table, [tail, 1 - tail], axis=0)
-        numbers = {"estimate": estimate, "se": table.std(0, ddof=1), "lower": lower, "upper": upper}
-    unit = "people" if sample.cluster is None else "clusters"
-    within = " within strata" if "strata" in problem.roles else ""
-    notes = [f"Percentile intervals from {resamples:,} resamples of {unit}{within}; none failed."]
-    if reasons:
-        notes[0] = notes[0].replace("none", f"{len(reasons):,}")
-        notes.append(f"Failures are left out, so intervals may be too narrow. First: {reasons[0]}")
+        numbers, notes = _summarise(rows, estimate, table, confidence, reasons)
     words = {name.title(): ["" if pd.isna(v) else str(v) for v in keys[name]] for name in keys}
     frame = pd.DataFrame({**keys, **numbers})
     result = Bootstrap(frame, title="Bootstrap", words=words, confidence=confidence, notes=notes)
@@ -90,65 +104,87 @@ def bootstrap(
     return result
 
 
-def _outcomes(
-    fit: Fit, sample: Sample, statistic: Callable[[Fit], Any], rng: np.random.Generator
-) -> Iterator[Array | str]:
-    """For one resample after another, the statistic or the reason that there is none."""
+def _summarise(
+    rows: Sample, estimate: Array, table: Array, confidence: float, reasons: list[str]
+) -> tuple[Columns, list[str]]:
+    design = Variance(table, np.inf if rows.survey is None else rows.survey.df)
+    if rows.survey is not None and rows.survey.replicate_scale is not None:
+        root = np.sqrt(rows.survey.replicate_scale) * (table - estimate).T
+        note = f"From the {len(table):,} replicate weights, on {design.df:,.0f} degrees of freedom."
+        return intervals(replace(design, root=root), estimate, confidence), [note]
+    tail, failed = (1 - confidence) / 2, f"{len(reasons):,}" if reasons else "none"
+    unit = "people" if rows.cluster is None else "clusters"
+    unit += "" if rows.stratum is None else " within strata"
+    count = len(table) + len(reasons)
+    notes = [f"Percentile intervals from {count:,} resamples of {unit}; {failed} failed."]
+    if rows.cluster is not None:
+        tail = float(special.ndtr(-design.critical(confidence)))
+        notes[0] += f" They are widened as t is on {design.df:,.0f} degrees of freedom."
+    if reasons:
+        notes.append(f"Failures are left out, so intervals may be too narrow. First: {reasons[0]}")
+    lower, upper = np.quantile(table, [tail, 1 - tail], axis=0)
+    if (endless := ~np.isfinite(table).all(axis=0) & np.isfinite(estimate)).any():
+        ends = np.quantile(table[:, endless], [tail, 1 - tail], axis=0, method="inverted_cdf")
+        lower[endless], upper[endless] = ends
+        notes.append("A blank error means that in some resamples nobody stopped in that period.")
+    return {"estimate": estimate, "se": table.std(0, ddof=1), "lower": lower, "upper": upper}, notes
+
+
+def _refits(
+    solution: Solution, sample: Sample, resamples: Iterator[Sample]
+) -> Iterator[Solution | CrmError]:
+    """For one resample after another, its solution or the reason that there is none."""
+    problem, near = solution.problem, solution.optimum
     with solving():
-        unweighted = replace(sample, counts=None, weights=None)
-        likelihood = fit._problem.with_sample(unweighted).likelihood()
-    resamples, together = _resamples(sample, rng), CACHE_CELLS // (len(sample) * len(fit.levels))
-    while batch := list(islice(resamples, min(together + 1, 50))):
-        starts = fit._optimum.params[None]
-        if together:
-            with solving():
-                weights = np.array([resample.mass for resample in batch])
-                starts = approach_each(likelihood, fit._optimum, weights)
-        for resample, start in zip(batch, starts, strict=True):
-            again = fit._problem.with_sample(resample)
-            try:
-                yield _values(statistic(Fit(again, again.refit(likelihood, start))))
-            except CrmError as error:
-                yield str(error)
+        unweighted = replace(
+            problem, sample=replace(sample, counts=None, weights=None)
+        ).likelihood()
+    together = CACHE_CELLS // (len(sample) * len(sample.levels))
+    if problem.coordinates.sparse or len(near.params) > problem.parameters.size:
+        together = 0
+    while batch := list(islice(resamples, min(together + 1, MOST_TOGETHER))):
+        starts: Array = near.params[None]
+        refits: list[Solution | CrmError] = []
+        with solving():
+            if together:
+                starts = approach_each(unweighted, near, np.array([r.row_weights for r in batch]))
+            for resample, start in zip(batch, starts, strict=True):
+                try:
+                    refits.append(_refit(solution, unweighted, resample, start))
+                except CrmError as error:
+                    refits.append(error)
+        yield from refits
 
 
-def _resamples(sample: Sample, rng: np.random.Generator) -> Iterator[Sample]:
-    """Within strata or of clusters, draw one unit fewer than there are and scale up (Rao and Wu).
-
-    Drawing them all would halve the variance in a design with two clusters to a stratum.
-    """
-    people = sample.people.astype(np.int64)
-    units = np.bincount(sample.strata, people) if sample.cluster is None else sample.units
-    units = units.astype(np.int64)
-    if sample.stratum is None:
-        # Drawing people one by one beats a multinomial unless rows stand for many of them.
-        rows = np.repeat(np.arange(len(sample)), people) if units[0] < 12 * len(sample) else None
-        while True:
-            if rows is None:
-                counts = rng.multinomial(units[0], people / units[0])
-            else:
-                counts = np.bincount(
-                    rows[rng.integers(len(rows), size=len(rows))], None, len(people)
-                )
-            yield replace(sample, counts=counts.astype(float))
-    drawn_from = np.where(units > 1, units - 1, units)
-    scale = units[sample.stratum] / drawn_from[sample.stratum]
-    weights = scale if sample.weights is None else scale * sample.weights
-    if sample.cluster is None:
-        order = np.argsort(sample.stratum, kind="stable")
-        owner = np.repeat(order, people[order])
-    first, size = (np.repeat(values, drawn_from) for values in (np.cumsum(units) - units, units))
-    while True:
-        drawn = first + rng.integers(size)
-        if sample.cluster is None:
-            counts = np.bincount(owner[drawn], minlength=len(sample))
-        else:
-            counts = people * np.bincount(drawn, minlength=units.sum())[sample.cluster]
-        yield replace(sample, counts=counts.astype(float), weights=weights)
+def _refit(solution: Solution, unweighted: Likelihood, resample: Sample, start: Array) -> Solution:
+    """Noise dwarfs the loose tolerance, which still proves the estimate finite."""
+    problem = replace(solution.problem, sample=resample)
+    check_levels_seen(problem.formula, resample)
+    certain = certain_outcomes(problem.formula, problem.settings, resample)
+    with solving():
+        if np.array_equal(certain, problem.certain):  # type: ignore[arg-type]
+            likelihood = unweighted.reweighted(resample.row_weights)
+        else:  # other periods are empty here, so it has other parameters
+            matrix = problem.matrix()
+            problem = pose(problem.formula, problem.settings, resample, matrix)
+            likelihood = problem.likelihood(matrix)
+            start = likelihood.start()
+        return Solution(problem, find_optimum(problem, likelihood, start, PROVES_FINITE))
 
 
-def _values(result: Any) -> Array:
+def _values(result: Any, like: Any = None) -> Array:
+    """A Series that lacks some of the labels of `like`, as for an empty period, has NaN there."""
     try:
+        if (
+            isinstance(result, pd.Series)
+            and isinstance(like, pd.Series)
+            and len(result) < len(like)
+        ):
+            result = (
+                result.reindex(like.index)
+                if result.index.isin(like.index).all() and like.index.dtype.kind not in "iu"
+                else result
+            )
         if isinstance(result, Table):
             result = result.to_frame()["estimate"]
         if isinstance(result, dict):

@@ -1,22 +1,24 @@
-"""The one route from a covariance to intervals, and the one table that shows them."""
+"""The one route from errors to intervals, and the one table that shows them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from crm_nb.core.algebra import Array
+from crm_nb.core.variance import Errors, Variance
 from crm_nb.display import plots
 from crm_nb.display.table import Table
-from crm_nb.display.text import p_value
+from crm_nb.display.text import NOISE, number, p_value
 from crm_nb.errors import CrmError, show
 
 Scale = Literal["plain", "ratio", "probability"]
 Columns = dict[str, Any]
+
+MOST_IN_FOREST = 300
+LEFTOVER = 1e-8  # an estimate this small a share of its error is the solver's rounding
 
 
 def check_confidence(confidence: float) -> float:
@@ -25,51 +27,42 @@ def check_confidence(confidence: float) -> float:
     return confidence
 
 
-@dataclass(frozen=True)
-class Uncertainty:
-    """The covariance is `root @ root.T`, and is never formed: years cubed would cancel in it."""
+def confidence_phrase(confidence: float) -> str:
+    return f"{100 * confidence:.10g}%"
 
-    root: Array
-    df: float
-    note: str
 
-    def critical(self, confidence: float) -> float:
-        tail = (1 + check_confidence(confidence)) / 2
-        return float(special.ndtri(tail) if np.isinf(self.df) else special.stdtrit(self.df, tail))
+def intervals(
+    variance: Variance,
+    value: Array,
+    confidence: float,
+    scale: Scale = "plain",
+    errors: Errors | None = None,
+) -> Columns:
+    """Estimate, error and interval, with a test of no effect where that makes sense.
 
-    def se(self, jacobian: Array) -> Array:
-        """The delta method."""
-        return np.linalg.norm(jacobian @ self.root, axis=-1)
-
-    def columns(
-        self, value: Array, se: Array, confidence: float, scale: Scale = "plain"
-    ) -> Columns:
-        """Estimate, error and interval, with a test of no effect where that makes sense.
-
-        A ratio comes as its logarithm. A probability's interval is made on the logit scale.
-        """
-        half = self.critical(confidence) * se
-        with np.errstate(all="ignore"):
-            if scale == "probability":
-                factor = np.exp(np.minimum(half / np.maximum(value * (1 - value), 1e-300), 700))
-                lower = value / (value + (1 - value) * factor)
-                upper = value * factor / (value * factor + (1 - value))
-                return {"estimate": value, "se": se, "lower": lower, "upper": upper}
-            statistic, lower, upper = value / se, value - half, value + half
-            if scale == "ratio":
-                value, lower, upper = np.exp([value, lower, upper])
-                se = value * se
-        far = -np.abs(statistic)
-        tail = special.ndtr(far) if np.isinf(self.df) else special.stdtr(self.df, far)
-        interval = {"estimate": value, "se": se, "lower": lower, "upper": upper}
-        return {**interval, "statistic": statistic, "p_value": 2 * tail}
+    A ratio comes as its logarithm. A probability's interval is made on the logit scale.
+    """
+    se, corrected = variance.errors() if errors is None else errors
+    half = variance.critical(check_confidence(confidence)) * corrected
+    with np.errstate(all="ignore"):
+        if scale == "probability":
+            factor = np.exp(np.minimum(half / np.maximum(value * (1 - value), 1e-300), 700))
+            lower = value / (value + (1 - value) * factor)
+            upper = value * factor / (value * factor + (1 - value))
+            return {"estimate": value, "se": se, "lower": lower, "upper": upper}
+        test = {"statistic": value / se, "p_value": variance.p_value(value / corrected)}
+        lower, upper = value - half, value + half
+        if scale == "ratio":
+            value, lower, upper = np.exp([value, lower, upper])
+            se = value * se
+    return {"estimate": value, "se": se, "lower": lower, "upper": upper, **test}
 
 
 class Estimates(Table):
     """Estimates with their intervals. `to_frame()` is tidy, and `plot()` draws them.
 
-    `words` are the leading columns on display, `after` the last.
-    `legend` gives each row's label and series in a plot.
+    `displayed` has the numbers on display, if those are not the frame's rows. `words` are the
+    leading columns, and `after` the last. `legend` has each row's label and series in a plot.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
@@ -90,10 +83,12 @@ class Estimates(Table):
         notes: Iterable[str] = (),
         after: Columns | None = None,
         legend: tuple[Sequence[str], Sequence[str]] | None = None,
+        displayed: Columns | None = None,
     ) -> None:
         super().__init__(frame, title=title, shown=self._display, sections=sections, notes=notes)
-        self._words, self._after, self._legend = words, after or {}, legend
-        self._heading, self._scale, self._percent = heading, scale, f"{100 * confidence:g}%"
+        self.words, self._after, self._legend = words, after or {}, legend
+        self._heading, self._scale, self._percent = heading, scale, confidence_phrase(confidence)
+        self._displayed = displayed
 
     def plot(self, ax: Any = None) -> Any:
         """A forest plot of the estimates and intervals. Returns the axes.
@@ -103,29 +98,40 @@ class Estimates(Table):
         >>> f.odds_ratios({"conc": 100}).plot().get_xscale()
         'log'
         """
-        if len(self._frame) > 300:
-            raise CrmError("A forest plot takes at most 300 estimates. Choose fewer of them.")
-        words = [", ".join(map(str, row)) for row in zip(*self._words.values(), strict=True)]
+        if self.limits.shape[1] > MOST_IN_FOREST:
+            raise CrmError(
+                f"A forest plot takes at most {MOST_IN_FOREST} estimates. Choose fewer of them."
+            )
+        words = [", ".join(map(str, row)) for row in zip(*self.words.values(), strict=True)]
         rows, series = self._legend or (words, [""] * len(words))
-        return plots.forest(self._caption, rows, series, self._limits, self._scale == "ratio", ax)
+        return plots.forest(self.caption, rows, series, self.limits, self._scale == "ratio", ax)
 
     @property
-    def _limits(self) -> Array:
-        return self._frame.filter(["estimate", "lower", "upper"]).to_numpy(float).T
+    def limits(self) -> Array:
+        """The displayed estimates, and then any lower and upper limits."""
+        numbers = self._displayed or self.frame
+        return np.array([numbers[n] for n in ("estimate", "lower", "upper") if n in numbers], float)
 
     @property
-    def _caption(self) -> str:
-        return (
-            f"{self.title}, with {self._percent} intervals" if "se" in self._frame else self.title
-        )
+    def caption(self) -> str:
+        return f"{self.title}, with {self._percent} intervals" if "se" in self.frame else self.title
 
     def _display(self) -> pd.DataFrame:
         headings = {"estimate": self._heading, "se": "SE"}
         headings |= {end: f"{self._percent} {end}" for end in ("lower", "upper")}
         if self._scale == "ratio":
             del headings["se"]
-        frame = self._frame
-        numbers = {text: frame[name].to_numpy() for name, text in headings.items() if name in frame}
-        if "p_value" in frame:
-            numbers["p"] = [p_value(p) for p in frame["p_value"]]
-        return pd.DataFrame({**self._words, **numbers, **self._after})
+        source = self._displayed or self.frame
+        numbers = {text: np.asarray(source[key]) for key, text in headings.items() if key in source}
+        if self._displayed and "se" in source:  # the table can judge noise only in its own frame
+            noise = np.where(source["se"] > 0, LEFTOVER * np.minimum(source["se"], 1), NOISE)
+            numbers = {text: _figures(values, noise) for text, values in numbers.items()}
+        if "p_value" in source:
+            numbers["p"] = np.array([p_value(p) for p in source["p_value"]], object)
+        parts = [self.words, numbers, self._after]
+        return pd.concat([pd.DataFrame(part) for part in parts if part], axis=1)
+
+
+def _figures(values: Array, noise: Array) -> Array:
+    pairs = zip(values.tolist(), noise.tolist(), strict=True)
+    return np.array(["" if np.isnan(x) else number(x, floor) for x, floor in pairs], object)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
-from crm_nb.core.equations import check_kind
-from crm_nb.core.layout import Layout
+from crm_nb.core.coordinates import UserParams
 from crm_nb.core.links import find_link
+from crm_nb.core.parameters import ParameterMap
+from crm_nb.core.probabilities import check_kind
 from crm_nb.design.columns import Source
 from crm_nb.design.matrix import Design
 from crm_nb.design.variables import Variable
@@ -24,11 +25,11 @@ from crm_nb.levels import (
     Levels,
     check_event,
     check_levels,
-    event_sentence,
     gate_index,
     values_phrase,
 )
 from crm_nb.model.estimates import Estimates
+from crm_nb.model.listing import list_cells, list_parameters
 from crm_nb.model.probabilities import plot_along, point_probs
 from crm_nb.model.ratios import ratio_table
 from crm_nb.model.specification import Specification
@@ -67,12 +68,10 @@ class Model:
                     "Give one for each gate, or a single number that is common to all."
                 )
         common = np.array([values.ndim == 0 for values in given])
-        layout = Layout(np.ones((len(first), len(given)), bool), common)
-        params = np.empty(layout.size)
-        params[layout.index] = np.stack(np.broadcast_arrays(*given), axis=1)
-        design = Design.of_numbers(list(slopes))
+        parameters = ParameterMap(np.ones((len(first), len(given)), bool), common)
+        params = UserParams(parameters.parameters(np.stack(np.broadcast_arrays(*given), axis=1)))
         self.specification = Specification(
-            design, layout, params, modelled, find_link(link), labels
+            Design.of_numbers(list(slopes)), parameters, params, modelled, find_link(link), labels
         )
 
     @classmethod
@@ -104,7 +103,7 @@ class Model:
         >>> Model([-1, 0.4], {"x": 0.5}, event="stop").coef.loc["x"].tolist()
         [0.5, 0.5]
         """
-        return self.specification.by_gate(self.specification.params)
+        return self.specification.coef()
 
     def at(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> Gates:
         """The gates for one value of every covariate.
@@ -114,10 +113,11 @@ class Model:
         """
         design, equations = self.specification.design, self.specification.equations
         given = design.check(values) | design.check(named)
-        eta = equations.linear(design.row(given))[:, 0]
-        continuing, stopping = (equations.probs(eta, kind) for kind in DOING)
-        origin = "logits" if self.link == "logit" else ""
-        return Gates(continuing, stopping, self.levels, values_phrase(given), origin=origin)
+        chain = equations.chain(design.profile(given), slice(None))
+        continuing, stopping = (chain.probs(kind)[:, 0] for kind in DOING)
+        origin = "logits" if self.link == "logit" and equations.sd is None else ""
+        title = ", ".join(filter(None, [values_phrase(given), self.specification.averaging]))
+        return Gates(continuing, stopping, self.levels, title, origin=origin)
 
     def predict(self, data: Any, kind: str = "category") -> pd.DataFrame:
         """A row for every row: "category" or "reach" by level, "continue" or "stop" by gate.
@@ -128,10 +128,8 @@ class Model:
         >>> m.predict(pd.DataFrame({"x": [0]})).to_numpy().tolist()
         [[0.5, 0.25, 0.25]]
         """
-        source = Source(data)
-        probs = point_probs(
-            self.specification.equations, self.specification.design.read(source), check_kind(kind)
-        )
+        source, spec = Source(data), self.specification
+        probs = point_probs(spec.equations, spec.design.read(source), check_kind(kind))
         by = gate_index(self.levels) if kind in DOING else pd.Index(self.levels, name="level")
         return pd.DataFrame(probs.T, source.index, by, copy=False)
 
@@ -180,11 +178,9 @@ class Model:
         >>> m.coef.loc["Intercept"].tolist(), m.link
         ([-1.0], 'loglog')
         """
-        return (
-            self
-            if check_event(event) == self.event
-            else self.from_specification(self.specification.mirrored())
-        )
+        if check_event(event) == self.event:
+            return self
+        return self.from_specification(self.specification.mirrored())
 
     def plot(
         self,
@@ -212,15 +208,16 @@ class Model:
         >>> Model([-1, 0.4], {"x": 0.5}, event="stop").table().to_frame()["estimate"].tolist()
         [-1.0, 0.5, 0.4, 0.5]
         """
-        listing = self.specification.listing()
-        estimate = self.specification.params[listing.params]
-        shown = list(map(number, estimate, listing.noise))
+        spec = self.specification
+        cells, listing = list_cells(spec), list_parameters(spec)
+        noise = np.broadcast_to(spec.noise, spec.parameters.width)[spec.parameters.column_of]
+        shown = list(map(number, spec.params[listing.params], noise[listing.params]))
         return Table(
-            pd.DataFrame({**listing.keys, "estimate": estimate}),
+            pd.DataFrame({**cells.keys, "estimate": spec.coefficients[cells.gates, cells.columns]}),
             title=f"Model for {DOING[self.event]}",
             shown=pd.DataFrame({"Term": listing.labels, "Coefficient": shown}),
             sections=listing.sections,
-            notes=[event_sentence(self.event, self.link)],
+            notes=spec.coefficient_notes(),
         )
 
     def __repr__(self) -> str:

@@ -1,57 +1,90 @@
 """Odds and hazard ratios, each with a sentence that says what it compares."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from crm_nb.core.algebra import Array
 from crm_nb.core.links import Link
+from crm_nb.core.variance import Variance, row_lengths
 from crm_nb.errors import CrmError
-from crm_nb.levels import DOING, Event, event_phrase, gate_label, risk_set
+from crm_nb.levels import (
+    COMMON_HEADING,
+    DOING,
+    EVERY_GATE,
+    Event,
+    event_phrase,
+    every_gate_sentence,
+    gate_label,
+    gates_phrase,
+    risk_set,
+)
 from crm_nb.model import contrasts
-from crm_nb.model.estimates import Estimates, Uncertainty
+from crm_nb.model.estimates import Estimates, intervals
 from crm_nb.model.specification import Specification
 
 
 def ratio_table(
     measure: str,
     spec: Specification,
-    uncertainty: Uncertainty | None,
+    variance: Variance | None,
     contrast: Mapping[str, Any] | None,
     at: Mapping[str, Any] | None,
     confidence: float,
 ) -> Estimates:
-    design, layout, levels, event = spec.design, spec.layout, spec.levels, spec.event
+    """The frame has a row for each gate. A ratio that gates share is displayed once."""
+    design, parameters, levels, event = spec.design, spec.parameters, spec.levels, spec.event
     _check_measure(measure, spec.link, event)
     start = design.check(at)
     if contrast is None:
         changes = contrasts.usual(design, start)
     else:
         changes = [contrasts.given(design, contrast, start)]
-    columns, offset = contrasts.differences(design, changes)
-    differences = columns.toarray()
-    applies = layout.present @ (differences != 0).T
-    gates, which = np.nonzero(applies | ~applies.any(axis=0))
-    jacobian = np.zeros((len(gates), layout.size + 1))
-    np.put_along_axis(jacobian, layout.index[gates], differences[which], axis=1)
-    logs = jacobian[:, :-1] @ spec.params + offset[which]
+    differences, offset = contrasts.differences(design, changes)
+    moved = abs(differences).sign()
+    counts = (moved @ parameters.present.T.astype(float)).T
+    applies = (counts > 0) | ~counts.any(axis=0)
+    shared = (moved @ ~parameters.common == 0) & ((counts == counts.max(0)) | ~applies).all(axis=0)
+    shared &= parameters.gates > 1
+    gates, which = np.nonzero(applies)
+
+    def lengths(root: Array) -> Array:
+        by_gate = (differences @ parameters.at_gate(g, root) for g in range(parameters.gates))
+        return np.array([row_lengths(errors) for errors in by_gate])[applies]
+
+    logs = (differences @ parameters.coefficients(spec.params).T).T
+    logs = (logs + spec.equations.sign * spec.equations.offset_sign * offset)[applies]
     with np.errstate(over="ignore"):
         numbers = {"estimate": np.exp(logs)}
-    if uncertainty is not None:
-        numbers = uncertainty.columns(logs, uncertainty.se(jacobian[:, :-1]), confidence, "ratio")
-    rows = [(gate + 1, changes[k]) for gate, k in zip(gates.tolist(), which, strict=True)]
-    sentences = [
-        f"{_capital(risk_set(levels, gate))}, {change.words} goes with {_times(ratio)} times the "
-        f"{measure} of {event_phrase(levels, gate, event)}."
-        for (gate, change), ratio in zip(rows, numbers["estimate"], strict=True)
-    ]
-    labels = [change.label for _, change in rows]
-    sections = [gate_label(levels, gate, event) for gate, _ in rows]
+    if variance is not None:
+        numbers = intervals(variance, logs, confidence, "ratio", variance.errors(lengths))
+    once = shared[which] & (gates == applies.argmax(axis=0)[which])
+    shown = np.concatenate([np.flatnonzero(once), np.flatnonzero(~shared[which])])
+    labels, sections, sentences = [], [], []
+    for row in shown.tolist():
+        gate, change = int(gates[row]) + 1, changes[which[row]]
+        times = _times(numbers["estimate"][row])
+        labels.append(change.label)
+        if once[row]:
+            used = applies[:, which[row]]
+            where = EVERY_GATE if used.all() else gates_phrase((np.flatnonzero(used) + 1).tolist())
+            sections.append(COMMON_HEADING)
+            sentences.append(every_gate_sentence(change.words, times, measure, event, where))
+        else:
+            sections.append(gate_label(levels, gate, event))
+            sentences.append(
+                f"{_capital(risk_set(levels, gate))}, {change.words} goes with {times} times the "
+                f"{measure} of {event_phrase(levels, gate, event)}."
+            )
     equal = "Other covariates are held equal. " if len(design.variables) > 1 else ""
+    if spec.sd is not None:
+        equal += "Ratios are conditional on the random intercept. "
     caution = f"{equal}These are associations within a risk set, not ratios of probabilities."
     return Estimates(
-        pd.DataFrame({"term": [change.term for _, change in rows], "gate": gates + 1, **numbers}),
+        pd.DataFrame({"term": [changes[k].term for k in which], "gate": gates + 1, **numbers}),
         title=f"{_capital(measure)} ratios for {DOING[event]}",
         heading=f"{_capital(measure)} ratio",
         words={"Contrast": labels},
@@ -60,7 +93,8 @@ def ratio_table(
         scale="ratio",
         sections=sections,
         legend=(labels, sections),
-        notes=[caution, *([uncertainty.note] if uncertainty else [])],
+        notes=[caution, *([variance.note] if variance else [])],
+        displayed={name: values[shown] for name, values in numbers.items()},
     )
 
 
@@ -82,7 +116,7 @@ def _check_measure(measure: str, link: Link, event: Event) -> None:
 def _times(ratio: float) -> str:
     """Three significant digits, or as many more as it takes to differ from 1."""
     gap = abs(ratio - 1)
-    digits = int(np.clip(2 - np.floor(np.log10(gap)), 3, 12)) if 1e-12 < gap < 0.1 else 3
+    digits = min(2 - math.floor(math.log10(gap)), 12) if 1e-12 < gap < 0.1 else 3
     return f"{ratio:,.0f}" if 99.95 <= ratio < 1e6 else f"{ratio:#.{digits}g}"
 
 

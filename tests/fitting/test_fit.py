@@ -35,7 +35,8 @@ def assert_same(one, other):
 @pytest.mark.parametrize("rows", [400, 9_000])
 def test_agrees_with_expanded_rows(link, event, structure, rows):
     data = oracle.people(rows).assign(open=lambda d: d.index % 7 == 0)
-    f = fit(data=data, link=link, event=event, censored="open", **STRUCTURES[structure])
+    options = {"censored": "open", "levels": range(4), **STRUCTURES[structure]}
+    f = fit(data=data, link=link, event=event, **options)
     x, events, _ = oracle.expand(data, f)
     params = f.params.to_numpy()
 
@@ -98,19 +99,9 @@ def test_design_based_errors(cluster, strata, rows):
     unit = data[cluster].to_numpy()[owner] if cluster else owner
     totals = pd.DataFrame(scores(f.params.to_numpy())).groupby([stratum, unit]).sum()
     meat = sum(len(part) * part.cov().to_numpy() for _, part in totals.groupby(level=0))
-    assert_allclose(
-        f.se.max(),
-        fit(
-            data=data.assign(w=data.w * 1e-200),
-            **{
-                "weights": "w",
-                "cluster": cluster,
-                "strata": strata,
-                "common": ["z"],
-                "link": "probit",
-            },
-        ).se.max(),
-    )
+    design = {"weights": "w", "cluster": cluster, "strata": strata}
+    tiny = fit(data=data.assign(w=data.w * 1e-200), common=["z"], link="probit", **design)
+    assert_allclose(tiny.se, f.se)
     assert_allclose(f.vcov, bread @ meat @ bread, rtol=1e-4, atol=1e-8)
     assert np.isnan(f.aic)
 
@@ -132,7 +123,7 @@ def test_only_at_keeps_people_who_never_needed_the_value():
     assert_same(f, fit("y ~ x + log(z) + g", **options))
     assert_same(f, fit("y ~ x + log(z) + g", data.fillna({"z": 0}), **options))
     assert f.predict()[data.y == 0].iloc[0].isna().tolist() == [False, True, True, True]
-    with pytest.raises(crm.CrmError, match="z is missing for people who never needed it"):
+    with pytest.raises(crm.CrmError, match="z is missing for some people"):
         f.at(x=0)
     assert f.at(z=2, g="a").category_probs.sum() == pytest.approx(1)
 

@@ -122,10 +122,9 @@ def test_years_cubed(link, options):
     tame = fit("y ~ poly(year, 3)", data, link=link, **options)
     assert raw.loglik == pytest.approx(tame.loglik, rel=1e-9)
     for view in (lambda f: crm.predictions(f, data[:3]), lambda f: crm.marginal_effects(f)):
-        assert_allclose(view(raw).to_frame()["se"], view(tame).to_frame()["se"], rtol=1e-3)
-    assert_allclose(
-        view(raw).to_frame()["estimate"], view(tame).to_frame()["estimate"], rtol=1e-3, atol=1e-6
-    )
+        got, want = view(raw).to_frame(), view(tame).to_frame()
+        assert_allclose(got["se"], want["se"], rtol=1e-3)
+        assert_allclose(got["estimate"], want["estimate"], rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e-9, 1e9, 1e18, 1e60])

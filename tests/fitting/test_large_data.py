@@ -10,8 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crm_nb as crm
-from crm_nb import fitting
 from crm_nb.core import parallel
+from crm_nb.fitting import solution
 from crm_nb.fitting.sample import Sample
 
 ROWS = 140_000
@@ -34,8 +34,8 @@ VARIANTS = {
 def test_agrees_with_the_plain_path(variant, options, monkeypatch):
     data = VARIANTS[variant].assign(c=lambda d: d.index % 40)
     fast = crm.fit("y ~ x + z + t + g", data, event="stop", **options)
-    monkeypatch.setattr(fitting, "approach", lambda likelihood: likelihood.start())
-    monkeypatch.setattr(Sample, "collapsed", lambda self: self)
+    monkeypatch.setattr(solution, "approach", lambda likelihood: likelihood.start())
+    monkeypatch.setattr(Sample, "merged", lambda self: self)
     plain = crm.fit("y ~ x + z + t + g", data, event="stop", **options)
     assert (abs(fast.coef - plain.coef) < 1e-6 * plain.se).all(axis=None)
     assert_allclose(fast.se, plain.se, rtol=1e-6)

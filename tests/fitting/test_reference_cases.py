@@ -44,5 +44,16 @@ def test_estimates(case):
     for name in {"loglik", "n"} & set(want):
         assert getattr(fit, name) == pytest.approx(want[name], rel=1e-9)
     for effect in want.get("marginal_effects", []):
-        frame = crm.marginal_effects(fit, effect["variable"]).to_frame()
-        assert_allclose(frame[["estimate", "se"]].T, [effect["estimate"], effect["se"]], rtol=1e-4)
+        assert_same(crm.marginal_effects(fit, effect["variable"]), effect)
+    if by := want.get("by"):
+        assert_same(crm.predictions(fit, by=by["column"]), by["predictions"])
+        for kind, effect in by["effects"].items():
+            table = crm.marginal_effects(fit, by["variable"], by=by["column"], kind=kind)
+            assert_same(table, effect)
+            assert_same(table.differences(), effect["differences"])
+
+
+def assert_same(table, want):
+    assert_allclose(
+        table.to_frame()[["estimate", "se"]].T, [want["estimate"], want["se"]], rtol=1e-4
+    )

@@ -18,10 +18,13 @@ def fit(formula="y ~ x + z + t", data=DATA, **options):
 
 def model_at(f, params):
     coef = pd.Series(params, f.params.index)
-    rows = {
-        term: [coef.get(f"{term} @ gate {gate}", coef.get(term)) for gate in f.coef]
-        for term in f.coef.index
-    }
+
+    def slope(term, gate):
+        if f"{term} @ constant" in coef:
+            return coef[f"{term} @ constant"] + gate * coef[f"{term} @ gate"]
+        return coef.get(f"{term} @ gate {gate}", coef.get(term))
+
+    rows = {term: [slope(term, gate) for gate in f.coef] for term in f.coef.index}
     return crm.Model(rows.pop("Intercept"), rows, event=f.event, link=f.model.link)
 
 
@@ -40,7 +43,8 @@ FITS = pytest.mark.parametrize(
     [
         {},
         {"link": "cloglog", "common": ["z"]},
-        {"link": "probit", "event": "continue", "cluster": "c"},
+        {"link": "probit", "event": "continue"},
+        {"trend": {"x": "gate"}, "common": True},
     ],
 )
 
@@ -191,7 +195,7 @@ def test_goodness_of_fit():
     saturated = fit("y ~ g * t")
     want = 2 * (saturated.loglik - fit("y ~ g + t", common=True).loglik)
     assert (deviance["statistic"], deviance["df"]) == (pytest.approx(want), 12)
-    assert "Gate 1 is withheld" in repr(crm.goodness_of_fit(fit()))
+    assert "Withheld at gates 1, 2, 3" in repr(crm.goodness_of_fit(fit()))
     table = crm.observed_expected(saturated, by="g").to_frame()
     assert_allclose(table["observed"], table["expected"])
     assert crm.observed_expected(fit(), by="x").to_frame()["term"].nunique() == 5
@@ -201,9 +205,10 @@ def test_residuals_are_normal_under_the_model_with_censoring():
     data = oracle.people(5_000)
     last_seen = np.random.default_rng(1).integers(6, size=len(data))
     data = data.assign(open=data.y >= last_seen, y=np.minimum(data.y, last_seen))
-    residuals = crm.residuals(fit(data=data, censored="open"), rng=0)
+    residuals = crm.residuals(fit(data=data, censored="open", levels=range(4)), rng=0)
     assert stats.kstest(residuals, "norm").pvalue > 0.01
-    assert crm.residuals(fit("y ~ z", data, censored="open"), rng=0).corr(data.x) > 0.15
+    without_x = fit("y ~ z", data, censored="open", levels=range(4))
+    assert crm.residuals(without_x, rng=0).corr(data.x) > 0.15
 
 
 @pytest.mark.parametrize(
@@ -228,8 +233,8 @@ def test_bootstrap_is_seeded_and_counts_failures():
 @pytest.mark.parametrize("options", [{}, {"link": "cloglog", "common": "x"}, {"firth": True}])
 def test_a_resample_is_the_fit_to_its_rows(options):
     def distance(resample):
-        rows = resample._problem.sample
-        data = pd.DataFrame(rows.data).assign(y=rows.stage // 2, n=rows.counts)
+        rows = resample.solution.problem.sample
+        data = pd.DataFrame(rows.data).assign(y=rows.spells.passed, n=rows.counts)
         return (resample.params - fit(data=data, counts="n", **options).params).abs().max()
 
     f = fit(data=DATA.assign(n=1), counts="n", **options)

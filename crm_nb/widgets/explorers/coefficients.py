@@ -2,12 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from crm_nb.core.layout import Layout
 from crm_nb.model.model import Model
 from crm_nb.widgets.controls import Checkbox, Control, Slider
 from crm_nb.widgets.page import Columns, Content, Hidden
@@ -24,7 +22,7 @@ class Coefficients:
     def __init__(self, model: Model, gates_at_once: int) -> None:
         self._model, self._coef = model, model.coef.to_numpy()
         self._terms = list(model.coef.index[: max(2, MOST_COEFFICIENTS // gates_at_once)])
-        self._common = model.specification.layout.common
+        self._common = model.specification.parameters.common
         self._limits = [self._limit(column) for column in range(len(self._terms))]
         self.has_all = len(self._terms) == len(self._coef)
 
@@ -55,11 +53,7 @@ class Coefficients:
         for column, term in enumerate(self._terms):
             for gate in np.flatnonzero(~np.isnan(coef[column])):
                 coef[column, gate] = values[f"{term} {'all' if common[column] else gate + 1}"]
-        spec, present = self._model.specification, ~np.isnan(coef.T)
-        layout = Layout(present, common)
-        params = np.empty(layout.size)
-        params[layout.index[present]] = coef.T[present]
-        return Model.from_specification(replace(spec, layout=layout, params=params))
+        return Model.from_specification(self._model.specification.with_coefficients(coef.T, common))
 
     def _slider(self, column: int, gate: int | str) -> Slider:
         term, limit = self._terms[column], self._limits[column]

@@ -1,0 +1,99 @@
+"""A fit's coefficients with their errors, and with Wald or profile-likelihood intervals."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from crm_nb.core.algebra import Array
+from crm_nb.core.profile import profile_distance
+from crm_nb.core.variance import Errors, row_lengths
+from crm_nb.display.progress import with_progress
+from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.solution import Solution, solving
+from crm_nb.model.estimates import Columns, Estimates, intervals
+from crm_nb.model.listing import list_cells, list_parameters
+
+
+def cell_errors(solution: Solution) -> Errors:
+    """Gates x columns, and NaN where there is no parameter."""
+    parameters = solution.problem.parameters
+
+    def lengths(root: Array) -> Array:
+        cells = parameters.coefficients(row_lengths(root))
+        for column, basis in parameters.trends.items():
+            cells[:, column] = row_lengths(
+                basis @ root[np.flatnonzero(parameters.column_of == column)]
+            )
+        return np.where(parameters.present, cells, np.nan)
+
+    return solution.variance.errors(lengths)
+
+
+def find_columns(problem: Problem, terms: str | Iterable[str]) -> list[int]:
+    """The columns of some terms, or single columns by name."""
+    names, columns = problem.design.columns, []
+    for term in [terms] if isinstance(terms, str) else terms:
+        found = [] if term in names else problem.formula.find_terms([term], "terms=")
+        inside = np.isin(problem.design.term_of, found) | (np.array(names) == term)
+        columns += np.flatnonzero(inside).tolist()
+    return columns
+
+
+def coefficient_table(
+    solution: Solution,
+    title: str,
+    notes: list[str],
+    confidence: float,
+    columns: list[int] | None = None,
+    profile: bool = False,
+) -> Estimates:
+    """The frame goes gate by gate, and the display shows each parameter once."""
+    spec, variance = solution.specification, solution.variance
+    cells, listing = list_cells(spec, columns), list_parameters(spec, columns)
+    places = cells.gates, cells.columns
+    errors = Errors(*(error[places] for error in cell_errors(solution)))
+    by_gate = intervals(variance, spec.coefficients[places], confidence, errors=errors)
+    errors = Errors(*(error[listing.params] for error in variance.errors()))
+    displayed = intervals(variance, spec.params[listing.params], confidence, errors=errors)
+    if profile:
+        each_cell = spec.parameters.predictors(
+            cells.gates, np.eye(spec.parameters.width)[cells.columns]
+        )
+        wanted = np.vstack([each_cell, np.eye(spec.parameters.size)[listing.params]])
+        distances = _profile_distances(solution, wanted, variance.critical(confidence))
+        by_gate = _with_limits(by_gate, distances[:, : len(each_cell)])
+        displayed = _with_limits(displayed, distances[:, len(each_cell) :])
+    event, *details = spec.coefficient_notes()
+    return Estimates(
+        pd.DataFrame({**cells.keys, **by_gate}),
+        title=title,
+        words={"Term": listing.labels},
+        confidence=confidence,
+        sections=listing.sections,
+        legend=(listing.labels, listing.sections),
+        notes=[event, *details, *notes, variance.note],
+        displayed=displayed,
+    )
+
+
+def _profile_distances(solution: Solution, combinations: Array, critical: float) -> Array:
+    """How far below and above its estimate each combination of the user's parameters can go."""
+    problem = solution.problem
+    distinct, back = np.unique(combinations, axis=0, return_inverse=True)
+    directions = distinct @ solution.user_directions()[: distinct.shape[1]]
+    distances = np.full((2, len(distinct)), np.nan)
+    with solving():
+        likelihood = problem.likelihood()
+        for place in with_progress(np.flatnonzero(distinct.any(axis=1)), "Profile intervals"):
+            for side, sign in enumerate((-1, 1)):
+                objective, direction = problem.objective(likelihood), sign * directions[place]
+                distance = profile_distance(objective, solution.optimum, direction, critical)
+                distances[side, place] = distance
+    return distances[:, back.ravel()]
+
+
+def _with_limits(numbers: Columns, distances: Array) -> Columns:
+    estimate = numbers["estimate"]
+    limits = {"lower": estimate - distances[0], "upper": estimate + distances[1]}
+    return {"estimate": estimate, "se": numbers["se"], **limits}

@@ -1,0 +1,150 @@
+"""Solves a problem, and keeps the one record that every function of a fit works from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from crm_nb.core.algebra import Array
+from crm_nb.core.coordinates import SolverParams, UserParams
+from crm_nb.core.existence import NoEstimateError
+from crm_nb.core.likelihood import Likelihood
+from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
+from crm_nb.core.parallel import serial_blas
+from crm_nb.core.sandwich import Jackknife, sandwich
+from crm_nb.core.starts import approach
+from crm_nb.core.variance import Variance
+from crm_nb.design.matrix import Matrix
+from crm_nb.display.progress import with_progress
+from crm_nb.errors import CrmError, show
+from crm_nb.fitting.diagnosis import diagnose
+from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.summary import errors_note
+from crm_nb.model.specification import Specification
+
+FIRTH_TOLERANCE = 1e-7  # its curvature is only learnt, so the last step gains less
+
+
+class Assessment(NamedTuple):
+    loglik: float
+    variance: Variance  # of the solver's parameters
+    jackknife: Jackknife | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`optimum` and `solver_variance` are in the solver's coordinates; the rest is the user's.
+
+    A resample is not `assessed` at once, since few statistics need its errors.
+    """
+
+    problem: Problem
+    optimum: Optimum
+    assessed: Assessment | None = None
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        if self.assessed is not None:
+            return self.assessed
+        with solving():
+            return assess(self.problem, self.problem.likelihood(), self.optimum)
+
+    @cached_property
+    def specification(self) -> Specification:
+        problem, settings = self.problem, self.problem.settings
+        params = problem.coordinates.to_user(self.optimum.params)
+        return Specification(
+            design=problem.design,
+            parameters=problem.parameters,
+            params=UserParams(params[: problem.parameters.size]),
+            event=settings.event,
+            link=settings.link,
+            levels=problem.sample.levels,
+            noise=problem.coordinates.noise,
+            trends=settings.column_trends(problem.design),
+            certain=problem.certain,
+        )
+
+    @property
+    def loglik(self) -> float:
+        """Without any penalty."""
+        return self.assessment.loglik if self.problem.settings.firth else self.optimum.value
+
+    @property
+    def solver_variance(self) -> Variance:
+        return self.assessment.variance
+
+    @cached_property
+    def variance(self) -> Variance:
+        to_user = self.problem.coordinates.to_user
+        return self.solver_variance.mapped(lambda root: to_user(SolverParams(root)))
+
+    def user_directions(self) -> Array:
+        """Row i turns the solver's parameters into the user's i-th."""
+        return self.problem.coordinates.to_user(SolverParams(np.eye(len(self.optimum.params))))
+
+
+@contextmanager
+def solving() -> Iterator[None]:
+    """A trial step may overflow harmlessly, since it is then halved."""
+    try:
+        with np.errstate(all="ignore"), serial_blas():
+            yield
+    except (NoOptimumError, np.linalg.LinAlgError):
+        raise CrmError(
+            "The fit did not converge, though no term is collinear or separates the outcome. "
+            "Look for wild values in the covariates and weights, and correct or transform them."
+        ) from None
+
+
+def solve(problem: Problem, matrix: Matrix | None = None) -> Solution:
+    with solving():
+        likelihood = problem.likelihood(matrix)
+        optimum = find_optimum(problem, likelihood, approach(likelihood))
+        return Solution(problem, optimum, assess(problem, likelihood, optimum))
+
+
+def find_optimum(
+    problem: Problem, likelihood: Likelihood, start: Array, tolerance: float | None = None
+) -> Optimum:
+    tolerance = FIRTH_TOLERANCE if problem.settings.firth else tolerance
+    try:
+        return maximise(problem.objective(likelihood), start, tolerance)
+    except NoEstimateError as error:
+        cause = error.cause
+    raise diagnose(problem, cause)
+
+
+def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assessment:
+    sample, loglik, jackknife = problem.sample, optimum.value, None
+    if problem.settings.firth:
+        point = likelihood(optimum.params)
+        loglik = point.value
+        variance = Variance(Cholesky(point.information, likelihood.independent).root())
+    elif sample.survey is None:
+        variance = Variance(optimum.factor.root())
+    elif sample.survey.replicate_scale is not None:
+        moves = np.array(list(_replicate_params(problem, likelihood, optimum))) - optimum.params
+        variance = Variance(np.sqrt(sample.survey.replicate_scale) * moves.T)
+    else:
+        design = sample.units(), sample.likelihood_weight, sample.cluster is not None
+        variance, jackknife = sandwich(likelihood, optimum, *design)
+    df = np.inf if sample.survey is None else sample.survey.df
+    return Assessment(
+        loglik, replace(variance, df=df, note=errors_note(sample, variance)), jackknife
+    )
+
+
+def _replicate_params(problem: Problem, likelihood: Likelihood, near: Optimum) -> Iterator[Array]:
+    names = problem.sample.account.roles["replicates"]
+    for place, name in enumerate(with_progress(names, "Replicates")):
+        sample = problem.sample.replicate(place)
+        again = likelihood.reweighted(sample.row_weights)
+        try:
+            yield find_optimum(replace(problem, sample=sample), again, near.params).params
+        except CrmError as error:
+            message = f"Under the replicate weights {show(name)} there is no estimate. {error}"
+            raise CrmError(message, error.remedies) from None

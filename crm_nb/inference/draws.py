@@ -1,0 +1,89 @@
+"""Draws resamples under a fit's own design. A resample only reweights the rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import numpy as np
+
+from crm_nb.core.algebra import Array, Index
+from crm_nb.fitting.sample import Sample
+
+ONE_BY_ONE = 12  # drawing units singly beats a multinomial until a row stands for this many
+
+
+def draw_resamples(rows: Sample, rng: np.random.Generator) -> tuple[Sample, Iterator[Sample]]:
+    """The merged rows, and endless resamples of them.
+
+    Within strata or of clusters, it draws one unit fewer than there are and scales up (Rao and
+    Wu). Drawing them all would halve the variance in a design with two clusters to a stratum.
+    """
+    rows.check_people_known()
+    sample, pattern = rows.with_patterns()
+    units = sample.units()
+    example = units.order[units.starts[:-1]]
+    sizes = np.ones(len(example)) if units.copies is None else units.copies[example]
+    sampled = np.rint(units.sampled).astype(np.int64)
+    rescaled = rows.stratum is not None or rows.cluster is not None or units.fraction.any()
+    taken = np.where(sampled > 1, sampled - 1, sampled) if rescaled else sampled
+    draw = _drawer(sizes.astype(np.int64), units.stratum[example], sampled, taken, rng)
+    scale = (sampled / np.maximum(taken, 1))[units.stratum]
+    base = np.ones(len(sample)) if sample.weights is None else sample.weights
+    weights = scale * base if rescaled else sample.weights
+    pull = np.sqrt(1 - units.fraction)[units.stratum]  # a finite population varies less
+
+    def resamples() -> Iterator[Sample]:
+        for number in count():
+            counts = draw()[units.unit] * (sample.row_counts if units.copies is None else 1.0)
+            resample = replace(sample, counts=counts, weights=weights)
+            if units.fraction.any():
+                factor = 1 - pull + pull * scale * counts / sample.row_counts
+                resample = replace(sample, weights=base * factor)
+            yield replace(resample, unmerged=partial(_unmerged, rows, pattern, resample, number))
+
+    return sample, resamples()
+
+
+def _drawer(
+    sizes: Index, stratum: Index, sampled: Index, taken: Index, rng: np.random.Generator
+) -> Callable[[], Array]:
+    """How often each cell of like units is drawn. A stratum's unfitted units are one cell."""
+    cells, unfitted = (
+        len(sizes),
+        sampled - np.bincount(stratum, sizes, len(sampled)).astype(np.int64),
+    )
+    sizes, stratum = np.append(sizes, unfitted), np.append(stratum, np.arange(len(sampled)))
+    order = np.argsort(stratum, kind="stable")
+    order = order[sizes[order] > 0]
+    if sampled.sum() < ONE_BY_ONE * cells:
+        owner = np.repeat(order, sizes[order])
+        first, size = (np.repeat(ends, taken) for ends in (np.cumsum(sampled) - sampled, sampled))
+        bound = sampled[0] if len(sampled) == 1 else size
+        return lambda: np.bincount(
+            owner[first + rng.integers(bound, size=len(size))], None, len(sizes)
+        )[:cells]
+    members = np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1)
+
+    def draw() -> Array:
+        drawn = np.zeros(len(sizes))
+        for inside in members:
+            own = stratum[inside[0]]
+            drawn[inside] = rng.multinomial(taken[own], sizes[inside] / sampled[own])
+        return drawn[:cells]
+
+    return draw
+
+
+def _unmerged(rows: Sample, pattern: Index, resample: Sample, seed: int) -> Sample:
+    """Shares each pattern's draws among its rows, as drawing the rows themselves would have."""
+    weights = None if resample.weights is None else resample.weights[pattern]
+    given = np.bincount(pattern, rows.counts)
+    counts = rows.row_counts * (resample.row_counts / given)[pattern]
+    if rows.cluster is None and rows.counts is None and len(rows) > len(given):
+        rng = np.random.default_rng([seed, int(resample.row_counts @ np.arange(len(given)))])
+        drawn = np.repeat(np.arange(len(given)), resample.row_counts.astype(int))
+        places = (np.cumsum(given) - given)[drawn] + rng.integers(given[drawn])
+        picked = np.argsort(pattern, kind="stable")[places.astype(int)]
+        counts = np.bincount(picked, minlength=len(rows)).astype(float)
+    return replace(rows, counts=counts, weights=weights, drawn=rows.counts is None)
