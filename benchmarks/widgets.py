@@ -54,33 +54,40 @@ rng = np.random.default_rng(0)
 wide = pd.DataFrame(rng.normal(size=(100_000, 50))).add_prefix("x")
 formula = "y ~ " + " + ".join(wide)
 wide["y"] = rng.integers(0, 5, len(wide))
+wide["level"] = rng.integers(0, 12, len(wide))
+simple = "attainment ~ father_years"
 spline = "attainment ~ bs(father_years, df=4) + C(south) + black"
-for name, subject, control in [
+for name, subject, control, *mode in [
     ("Gates, 4 levels", crm.Gates.from_counts([40, 30, 20, 10]), "gate 1"),
     ("Gates, 12 levels", crm.Gates.from_counts([100] * 12), "gate 1"),
+    ("Gates, 500 levels", crm.Gates.from_counts([100] * 500), "gate 1"),
     ("Model", crm.Model([-1, 0.4], {"x": [0.8, -0.5]}, event="stop"), "x 1"),
     ("Fit, spline and factor", crm.fit(spline, men, event="continue"), "father_years value"),
     ("Fit, 100,000 x 50", crm.fit(formula, wide, event="continue"), "x0 value"),
+    ("Fit, 12 levels", crm.fit("level ~ x0", wide[:2000], event="stop"), "x0 value"),
+    ("Fit by hand", crm.fit(simple, men, event="continue"), "Intercept 1", "by hand"),
 ]:
     start = time.perf_counter()
-    explorer = crm.explore(subject)
+    explorer = crm.explore(subject, *mode)
     opening, moves = time.perf_counter() - start, []
     if "pin" in explorer.controls:
         explorer.controls["pin"].value = True
-    handle = explorer.controls[control].handle
-    for move in range(60):
+    for move in range(1, 61):
+        # As a browser's message, with a new value each time so that no picture is remembered.
+        message = {"view": "", "number": move, "edits": [(control, str(move / 100), move)]}
         start = time.perf_counter()
-        handle.value = handle.min + handle.step * (move % 15 + 1)
+        explorer._handle_custom_msg(message, [])
         moves.append(time.perf_counter() - start)
         time.sleep(0.02)  # as between key presses, so that messages do not queue
-    assert not explorer.alert.value
+    assert not explorer.alert and not explorer.problems
     print(f"{name:24} opens in {1e3 * opening:5.0f} ms, moves in {1e3 * np.median(moves):.1f} ms")
 print("(medians, in the kernel)")
 """
 
+HANDLE = ".noUi-handle, [type=range]"
 # The picture now on screen in an output area, or null when there is none.
 PICTURE = """const picture = area => {
-  const shown = area.querySelector('svg[role=img], img');
+  const shown = area.querySelector('svg [role=img], img');
   const ready = shown && shown.complete !== false && shown.getBoundingClientRect().height > 0;
   return ready ? shown.getAttribute('aria-label') || shown.src : null;
 };"""
@@ -103,7 +110,7 @@ WATCH_FRAMES = f"""area => {{ {PICTURE}
 
 
 def press(page, area, key):
-    area.locator(".noUi-handle").first.focus()
+    area.locator(HANDLE).first.focus()
     page.wait_for_timeout(300)
     area.evaluate(WATCH_PRESS)
     page.keyboard.press(key)
@@ -111,13 +118,14 @@ def press(page, area, key):
 
 
 def blank_frames(page, area):
-    handle = area.locator(".noUi-handle").first
+    handle = area.locator(HANDLE).first
     handle.hover()
     box = handle.bounding_box()
+    middle = box["x"] + box["width"] / 2
     page.mouse.down()
     area.evaluate(WATCH_FRAMES)
     for step in range(40):
-        page.mouse.move(box["x"] + step, box["y"] + 5)
+        page.mouse.move(middle + step, box["y"] + 5)
         page.wait_for_timeout(30)
     page.mouse.up()
     frames = page.evaluate("() => { const seen = window.seen; window.seen = null; return seen }")

@@ -7,6 +7,7 @@ from crm_nb.fitting.results import Fit
 from crm_nb.gates.gates import Gates
 from crm_nb.model.model import Model
 from crm_nb.widgets.explorers.base import Explorer
+from crm_nb.widgets.explorers.by_hand import ByHandExplorer
 from crm_nb.widgets.explorers.fit import FitExplorer
 from crm_nb.widgets.explorers.gates import GatesExplorer
 from crm_nb.widgets.explorers.model import ModelExplorer
@@ -15,6 +16,7 @@ from crm_nb.widgets.explorers.sampling import SampleExplorer
 _EXPLORERS: dict[str, dict[type, Any]] = {
     "diagram": {Gates: GatesExplorer, Model: ModelExplorer, Fit: FitExplorer},
     "sample": {Gates: SampleExplorer},
+    "by hand": {Fit: ByHandExplorer},
 }
 _ADVICE = {
     "diagram": "Gates, a Model or a Fit. Start from crm.Gates.from_counts, crm.Model or crm.fit",

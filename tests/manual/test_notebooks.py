@@ -25,7 +25,7 @@ def code_cells(notebook):
 
 def links(path):
     prose = (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
-    return set(re.findall(r"\]\(([\w./-]+\.(?:ipynb|md))\)", "\n".join(prose)))
+    return set(re.findall(r"\]\(([\w./-]+\.(?:ipynb|md))(?:#[\w-]+)?\)", "\n".join(prose)))
 
 
 def python(*arguments, cwd):
@@ -71,7 +71,7 @@ def test_nbval_fails_on_a_wrong_number_and_not_on_the_last_bit(tmp_path):
     notebook = nbformat.read(FOLDER / "03-logits-to-predictions.ipynb", 4)
     cells = code_cells(notebook)
     wrong = next(at for at, cell in enumerate(cells) if "crm.explore" in cell.source)
-    snapshot = cells[wrong].outputs[0].data
+    snapshot = cells[wrong].outputs[-1].data
     snapshot["text/html"] = snapshot["text/html"].replace("0.1918", "0.1919")
     for stored in ("0.3", "0.29999999999999993", "0.30000001"):
         result = new_output("execute_result", {"text/plain": stored}, execution_count=1)

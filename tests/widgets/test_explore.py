@@ -194,6 +194,69 @@ def test_a_new_sample_size_starts_afresh_and_missed_gates_are_counted():
     assert f"Nobody reached gate 3 in {missed} of them" in explorer.html
 
 
+def test_by_hand_starts_at_even_chances_and_each_gate_has_its_own_likelihood():
+    table = pd.DataFrame({"x": [0, 1], "a": [50, 30], "b": [30, 30], "c": [20, 40]})
+    explorer = crm.explore(crm.fit("a + b + c ~ x", table, event="continue"), mode="by hand")
+    assert_allclose(explorer.logliks, np.log(0.5) * np.array([200, 120]))
+    assert "Best fit" not in explorer.html
+    move(explorer, x_1=np.log(7 / 3))
+    first = 100 * np.log(0.5) + 70 * np.log(0.7) + 30 * np.log(0.3)
+    assert_allclose(explorer.logliks, [first, 120 * np.log(0.5)])
+    assert "1 0.7 observed and 0.7 in your model" in explorer.html
+    record = explorer.logliks.sum()
+    assert f"so far is −{-record:.2f}" in move(explorer, x_1=-3).html
+
+
+@pytest.mark.parametrize(
+    "formula, options",
+    [
+        ("attainment ~ 1", {}),
+        ("attainment ~ father_years", {"link": "cloglog"}),
+        ("attainment ~ C(south) + father_years", {"common": ["father_years"]}),
+        ("attainment ~ father_years", {"weights": "weight"}),
+        ("attainment ~ black + father_years", {"only_at": {"father_years": [2]}}),
+    ],
+)
+@pytest.mark.parametrize("event", ["continue", "stop"])
+def test_by_hand_ends_at_the_fit(formula, options, event):
+    fit = crm.fit(formula, crm.datasets.load("nls_young_men"), event=event, **options)
+    explorer = move(crm.explore(fit, mode="by hand"), reveal=True)
+    explorer.press("best")
+    assert explorer.alert == ""
+    assert_allclose(explorer.logliks.sum(), fit.loglik)
+    assert_allclose(explorer.state.coef, fit.coef)
+
+
+def test_by_hand_refuses_a_fit_that_is_not_the_maximum():
+    mice = crm.datasets.load("mice")
+    penalised = crm.fit("dead + malformed + normal ~ conc", mice, event="stop", firth=True)
+    with pytest.raises(crm.CrmError, match="Firth"):
+        crm.explore(penalised, mode="by hand")
+
+
+@pytest.mark.parametrize("trend", [None, {"Intercept": "log(gate)", "fin": "gate"}])
+def test_a_survival_fit_and_its_model_can_be_explored(trend):
+    formula, spells = "Surv(start, stop, arrest) ~ fin + age", crm.datasets.load("rossi")
+    fit = crm.fit(formula, spells, event="stop", id="man", common=True, trend=trend)
+    explorer = move(crm.explore(fit), pin=True, age_value=40, highlight="Path to 29")
+    assert explorer.alert == "" and "Gate 29" in explorer.html
+    assert_allclose(explorer.state.reach_probs, fit.at(explorer.profile).reach_probs)
+    explorer = move(crm.explore(fit.model), highlight="Path to 29", age_to=30)
+    assert explorer.alert == ""
+    assert_allclose(explorer.state.at(fin=1, age=30).stop_probs, fit.at(fin=1, age=30).stop_probs)
+
+
+def test_a_random_intercept_is_said_to_be_averaged_over():
+    men = crm.datasets.load("nls_young_men")
+    fit = crm.fit("attainment ~ black", men, event="continue", unobserved_sd=1)
+    explorer = crm.explore(fit)
+    assert "averaged over the random intercept" in repr(explorer)
+    assert_allclose(explorer.state.category_probs, fit.at(explorer.profile).category_probs)
+    assert "averaged over the random intercept" in repr(crm.explore(fit.model))
+    with pytest.raises(crm.CrmError, match="random intercept"):
+        crm.explore(fit, mode="by hand")
+
+
 def test_the_snapshot_has_the_numbers_and_is_stable():
     first, second = (crm.explore(DOUBLING)._repr_mimebundle_() for _ in range(2))
     assert "1.5761" in first["text/plain"]

@@ -6,66 +6,69 @@ from typing import Any
 
 import numpy as np
 
+from crm_nb.core.algebra import Mask
 from crm_nb.model.model import Model
-from crm_nb.widgets.controls import Checkbox, Control, Slider
-from crm_nb.widgets.page import Columns, Content, Hidden
+from crm_nb.widgets.controls import Slider
 
-MOST_COEFFICIENTS = 36  # on show at once; terms after those stay as they are
-INTERCEPT_REACH = 4  # a slider covers at least this much of the linear predictor each way
+PREDICTOR_REACH = 4  # a slider moves the linear predictor at least this far each way
+USUAL_SPAN = 2  # of a column whose range is unknown
 HEADROOM = 2  # times the largest coefficient
-INTERCEPT = "Intercept"
 
 
 class Coefficients:
-    """Owns a form's controls named like "age 2" and "age all", and its "common" box."""
+    """The controls named like "age 2" and "age all", for a model's first `terms` columns.
 
-    def __init__(self, model: Model, gates_at_once: int) -> None:
+    Methods take `common`, which says for each column whether gates share its slope.
+    """
+
+    def __init__(self, model: Model, terms: int) -> None:
         self._model, self._coef = model, model.coef.to_numpy()
-        self._terms = list(model.coef.index[: max(2, MOST_COEFFICIENTS // gates_at_once)])
-        self._common = model.specification.parameters.common
-        self._limits = [self._limit(column) for column in range(len(self._terms))]
-        self.has_all = len(self._terms) == len(self._coef)
+        self.terms = list(model.coef.index[:terms])
+        self._by_gate: list[dict[int, Slider]] = []
+        self._shared: list[Slider] = []
+        for column in range(len(self.terms)):
+            # A coefficient is NaN where its term is absent, and infinite for a certain outcome.
+            gates = np.flatnonzero(np.isfinite(self._coef[column])).tolist()
+            limit = self._limit(column, float(np.abs(self._coef[column, gates]).max()))
+            self._by_gate.append({gate: self._slider(column, gate + 1, limit) for gate in gates})
+            self._shared.append(self._slider(column, "all", limit))
 
-    def start(self) -> dict[str, Any]:
-        values: dict[str, Any] = {"common": bool(self._common[1 : len(self._terms)].all())}
-        for term, row in zip(self._terms, self._coef, strict=False):
-            values |= {f"{term} {gate}": value for gate, value in enumerate(row.tolist(), 1)}
-            values[f"{term} all"] = float(np.nanmean(row))
+    def values(self) -> dict[str, float]:
+        """Each slider's value in the model. The one for all gates starts at the mean."""
+        values = {}
+        for row, sliders, shared in zip(self._coef, self._by_gate, self._shared, strict=False):
+            values |= {slider.name: float(row[gate]) for gate, slider in sliders.items()}
+            values[shared.name] = float(row[list(sliders)].mean())
         return values
 
-    def panel(self, values: Mapping[str, Any], positions: range) -> list[Content]:
-        shown: list[Control] = []
-        hidden: list[Control] = []
-        for column, term in enumerate(self._terms):
-            shared = column > 0 and values["common"]
-            for gate in np.flatnonzero(~np.isnan(self._coef[column])).tolist():
-                in_view = gate in positions and not shared
-                (shown if in_view else hidden).append(self._slider(column, gate + 1))
-            if column > 0:
-                (shown if shared else hidden).append(self._slider(column, "all"))
-            if term == INTERCEPT and len(self._terms) > 1:
-                shown.append(Checkbox("common", "Common slopes"))
-        return [Columns(*shown), Hidden(*hidden)]
+    def sliders(self, column: int, common: Mask, gates: range) -> list[Slider]:
+        """Those that now decide a column's coefficients at these gates."""
+        if common[column]:
+            return [self._shared[column]]
+        return [self._by_gate[column][gate] for gate in gates if gate in self._by_gate[column]]
 
-    def model(self, values: Mapping[str, Any]) -> Model:
-        coef, common = self._coef.copy(), self._common.copy()
-        common[1 : len(self._terms)] = values["common"]
-        for column, term in enumerate(self._terms):
-            for gate in np.flatnonzero(~np.isnan(coef[column])):
-                coef[column, gate] = values[f"{term} {'all' if common[column] else gate + 1}"]
+    def every_slider(self) -> list[Slider]:
+        by_gate = [slider for sliders in self._by_gate for slider in sliders.values()]
+        return by_gate + self._shared[1:]
+
+    def model(self, values: Mapping[str, Any], common: Mask) -> Model:
+        coef = self._coef.copy()
+        for column, sliders in enumerate(self._by_gate):
+            for gate, slider in sliders.items():
+                coef[column, gate] = values[(self._shared[column] if common[column] else slider).name]
         return Model.from_specification(self._model.specification.with_coefficients(coef.T, common))
 
-    def _slider(self, column: int, gate: int | str) -> Slider:
-        term, limit = self._terms[column], self._limits[column]
-        what = term if term == INTERCEPT else f"Slope of {term}"
+    def _slider(self, column: int, gate: int | str, limit: float) -> Slider:
+        term = self.terms[column]
+        what = f"Slope of {term}" if column else term
         where = "all gates" if gate == "all" else f"gate {gate}"
         return Slider(f"{term} {gate}", f"{what}, {where}", low=-limit, high=limit)
 
-    def _limit(self, column: int) -> float:
-        variable, row = self._model.variables.get(self._terms[column]), self._coef[column]
-        largest = HEADROOM * float(np.abs(row[np.isfinite(row)]).max(initial=0))
-        if self._terms[column] == INTERCEPT:
-            return math.ceil(max(INTERCEPT_REACH, largest))
-        if variable is None or variable.low is None:
-            return max(INTERCEPT_REACH / 2, largest)
-        return max(INTERCEPT_REACH / (variable.high - variable.low), largest)
+    def _limit(self, column: int, largest: float) -> float:
+        if column == 0:
+            return math.ceil(max(PREDICTOR_REACH, HEADROOM * largest))
+        variable = self._model.variables.get(self.terms[column])
+        span = USUAL_SPAN
+        if variable is not None and variable.low is not None:
+            span = variable.high - variable.low
+        return float(f"{max(PREDICTOR_REACH / span, HEADROOM * largest):.1g}")

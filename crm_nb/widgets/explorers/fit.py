@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from crm_nb.core.algebra import Array
 from crm_nb.display.table import Grid, html_title
 from crm_nb.display.text import probability
 from crm_nb.errors import CrmError
 from crm_nb.fitting.results import Fit
 from crm_nb.gates.gates import Gates
-from crm_nb.inference.predictions import predictions
+from crm_nb.model.probabilities import interval_probs
 from crm_nb.levels import columns_sentence, conditional_heading
 from crm_nb.widgets.controls import Checkbox, Select
 from crm_nb.widgets.explorers import profiles
@@ -26,8 +27,8 @@ class Prediction:
 
     profile: Profile
     gates: Gates
-    gate_intervals: Any
-    category_intervals: Any
+    gate_intervals: Array
+    category_intervals: Array
 
 
 class FitExplorer(Explorer):
@@ -120,10 +121,11 @@ class FitExplorer(Explorer):
 
     def _predict(self, profile: Profile) -> Prediction:
         gates = profiles.gates_at(self._model, profile)
-        row = {name: [value] for name, value in profile.items()} or {"_": [0]}
+        spec, variance = self._model.specification, self._fit.solution.variance
+        row = spec.design.profile(profile)
         intervals = [
-            predictions(self._fit, row, kind, CONFIDENCE).frame[["lower", "upper"]].to_numpy()
-            for kind in (self._model.event, "category")
+            interval_probs(spec.equations, variance, row, kind, CONFIDENCE)[2:, 0].T
+            for kind in (spec.event, "category")
         ]
         return Prediction(profile, gates, *intervals)
 
@@ -141,11 +143,13 @@ class FitExplorer(Explorer):
         return Grid(title, headers, rows, notes)
 
     def _notes(self) -> list[str]:
+        averaging = self._model.specification.averaging
         return [
+            *([f"Probabilities are {averaging}."] if averaging else []),
             f"In brackets are {CONFIDENCE:.0%} intervals.",
             columns_sentence(self._model.event, "the last column is"),
         ]
 
 
-def _with_interval(estimate: float, interval: Any) -> str:
+def _with_interval(estimate: float, interval: Array) -> str:
     return f"{probability(estimate)} ({' to '.join(map(probability, interval))})"

@@ -103,7 +103,9 @@ def ratio_grid(model: Model, old: Flow, new: Flow, positions: range) -> Grid:
         rows.append([str(model.levels[at]), *at_gate, number(category_ratios[at], 0)])
     headers = ["Level", "Gate", "Odds ratio", "Gate probability ratio"]
     notes = [ratios_sentence(model.event)]
-    if model.link != "logit":
+    if averaging := model.specification.averaging:
+        notes.append(f"These ratios, and the diagram, use probabilities {averaging}.")
+    elif model.link != "logit":
         notes.append(f"With the {model.link} link, the odds ratio depends on where you start.")
     return Grid("Ratios, to ÷ from", [*headers, "Category probability ratio"], rows, notes)
 
