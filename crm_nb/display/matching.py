@@ -114,6 +114,6 @@ def _describe(gate: Match, groups: Groups) -> str:
     pairs = [
         f"{groups.labels[at]} {short(gate.observed[at], 2)} observed and "
         f"{short(gate.expected[at], 2)} in your model"
-        for at in np.flatnonzero(gate.at_risk)
+        for at in np.flatnonzero(gate.at_risk).tolist()
     ]
     return f"{gate.name}, {gate.score}: {'; '.join(pairs)}."

@@ -13,6 +13,9 @@ FIT = """import crm_nb as crm
 men = crm.datasets.load("nls_young_men")
 men["region"] = men["south"].map({0: "north", 1: "south"})
 crm.explore(crm.fit("attainment ~ father_years + region", men, event="continue"))"""
+BY_HAND = """import crm_nb as crm
+fit = crm.fit("normal + mild + severe ~ years", crm.datasets.load("miners"), event="continue")
+crm.explore(fit, mode="by hand")"""
 AWKWARD = ["<high school", "$5 to $10", "a_b & 100%", "大学"]
 
 
@@ -176,6 +179,17 @@ def test_a_fit_compares_a_pinned_profile_with_another(open_notebook):
     form.get_by_role("combobox", name="region").select_option("south")
     expect(picture).to_contain_text("From: father_years = 18, region = north")
     expect(picture).to_contain_text("To: father_years = 18, region = south")
+
+
+def test_fitting_by_hand_scores_each_move_and_reveals_the_best(open_notebook):
+    _, form = start(open_notebook, BY_HAND)
+    expect(row(form, 0).last).to_have_text("−257.16")
+    for _ in range(13):
+        form.get_by_role("slider", name="Intercept, gate 1").press("ArrowLeft")
+    expect(row(form, 0).last).to_have_text("−196.01")
+    form.get_by_label("Reveal the best fit").check()
+    form.get_by_role("button", name="Move to the best fit").click()
+    expect(row(form, 2)).to_have_text(["Total", "−208.41", "−208.41", "0.00"])
 
 
 def test_every_draw_counts_and_each_runner_ends_at_their_level(open_notebook):

@@ -23,7 +23,7 @@ def test_diagrams_fit_the_page_and_keep_their_words(with_pgf):
     tall = crm.Gates.from_counts([1] * 24)
     diagrams = {
         "path": gates.diagram(level=LABELS[1]),
-        "tall": tall.diagram(compare={name: tall for name in "abcd"}),
+        "tall": tall.diagram(compare=dict.fromkeys("abcd", tall)),
         "long": crm.Gates.from_stop_probs([0.01] * 499).diagram(gate=7),
     }
     text = " ".join(with_pgf({name: d.to_latex() for name, d in diagrams.items()}).split())

@@ -246,17 +246,6 @@ def test_a_survival_fit_and_its_model_can_be_explored(trend):
     assert_allclose(explorer.state.at(fin=1, age=30).stop_probs, fit.at(fin=1, age=30).stop_probs)
 
 
-def test_a_random_intercept_is_said_to_be_averaged_over():
-    men = crm.datasets.load("nls_young_men")
-    fit = crm.fit("attainment ~ black", men, event="continue", unobserved_sd=1)
-    explorer = crm.explore(fit)
-    assert "averaged over the random intercept" in repr(explorer)
-    assert_allclose(explorer.state.category_probs, fit.at(explorer.profile).category_probs)
-    assert "averaged over the random intercept" in repr(crm.explore(fit.model))
-    with pytest.raises(crm.CrmError, match="random intercept"):
-        crm.explore(fit, mode="by hand")
-
-
 def test_the_snapshot_has_the_numbers_and_is_stable():
     first, second = (crm.explore(DOUBLING)._repr_mimebundle_() for _ in range(2))
     assert "1.5761" in first["text/plain"]

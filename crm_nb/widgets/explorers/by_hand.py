@@ -89,10 +89,14 @@ class ByHandExplorer(Explorer):
         gates = []
         for gate in self._gates:
             at_risk = self._at_risk[gate]
-            amounts = [events[gate], *(at_risk * by.chances[gate] for by in (self._now, self._best))]
+            amounts = [
+                events[gate],
+                *(at_risk * by.chances[gate] for by in (self._now, self._best)),
+            ]
             sizes = np.bincount(group, at_risk)
             observed, expected, best = (
-                np.bincount(group, amount) / np.where(sizes > 0, sizes, np.nan) for amount in amounts
+                np.bincount(group, amount) / np.where(sizes > 0, sizes, np.nan)
+                for amount in amounts
             )
             name = gate_event(self._fit.levels, gate + 1, event)
             score = f"log-likelihood {_signed(self._now.logliks[gate])}"
@@ -114,7 +118,9 @@ class ByHandExplorer(Explorer):
         with np.errstate(all="ignore"):
             chain = model.specification.equations.chain(self._matrix, slice(None), missing=0)
             stopping, continuing = chain.probs("stop"), chain.probs("continue")
-            terms = xlogy(self._stopped, stopping) + xlogy(self._at_risk - self._stopped, continuing)
+            terms = xlogy(self._stopped, stopping) + xlogy(
+                self._at_risk - self._stopped, continuing
+            )
         return Attempt(stopping if model.event == "stop" else continuing, terms.sum(axis=1))
 
     def _grouping(self, name: str | None) -> tuple[Groups, Index]:
@@ -170,6 +176,7 @@ def _check_simple(fit: Fit, rows: int) -> None:
 
 def _group(name: str, values: Values) -> tuple[Groups, Index]:
     """Rows by their value, or by a run of values. A missing one joins the first group."""
+    places: Array
     if is_groups(values):
         used, group = np.unique(np.maximum(values.codes, 0), return_inverse=True)
         labels, places = [str(values.categories[code]) for code in used], np.arange(len(used))

@@ -35,7 +35,7 @@ class Coefficients:
 
     def values(self) -> dict[str, float]:
         """Each slider's value in the model. The one for all gates starts at the mean."""
-        values = {}
+        values: dict[str, float] = {}
         for row, sliders, shared in zip(self._coef, self._by_gate, self._shared, strict=False):
             values |= {slider.name: float(row[gate]) for gate, slider in sliders.items()}
             values[shared.name] = float(row[list(sliders)].mean())
@@ -55,7 +55,9 @@ class Coefficients:
         coef = self._coef.copy()
         for column, sliders in enumerate(self._by_gate):
             for gate, slider in sliders.items():
-                coef[column, gate] = values[(self._shared[column] if common[column] else slider).name]
+                coef[column, gate] = values[
+                    (self._shared[column] if common[column] else slider).name
+                ]
         return Model.from_specification(self._model.specification.with_coefficients(coef.T, common))
 
     def _slider(self, column: int, gate: int | str, limit: float) -> Slider:

@@ -9,8 +9,8 @@ from crm_nb.display.text import probability
 from crm_nb.errors import CrmError
 from crm_nb.fitting.results import Fit
 from crm_nb.gates.gates import Gates
-from crm_nb.model.probabilities import interval_probs
 from crm_nb.levels import columns_sentence, conditional_heading
+from crm_nb.model.probabilities import interval_probs
 from crm_nb.widgets.controls import Checkbox, Select
 from crm_nb.widgets.explorers import profiles
 from crm_nb.widgets.explorers.base import Explorer, Picture, View

@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 from crm_nb.core.algebra import Mask
-from crm_nb.widgets.controls import Checkbox
 from crm_nb.display.table import html_note
 from crm_nb.gates.table import probability_grid
 from crm_nb.model.model import Model
+from crm_nb.widgets.controls import Checkbox
 from crm_nb.widgets.explorers import profiles
 from crm_nb.widgets.explorers.base import Explorer, View
 from crm_nb.widgets.explorers.coefficients import Coefficients
