@@ -47,6 +47,19 @@ def number(x: float, noise: float = NOISE) -> str:
     return f"{x:.4f}" if abs(x) < 1000 else f"{x:,.2f}"
 
 
+def fixed(x: float, decimals: int) -> str:
+    """A chosen number of decimals. Powers of ten take over where that would be unreadable.
+
+    >>> fixed(-1234.5678, 2), fixed(-0.0001, 2), fixed(3e20, 2), fixed(1.234e-14, 16)
+    ('-1,234.57', '0.00', '3.00e+20', '1.23e-14')
+    """
+    if not math.isfinite(x):
+        return number(x)
+    if abs(x) >= 1e9 or (decimals > 7 and abs(x) < 1e-4):
+        return f"{x:.2e}"
+    return f"{x * _NUDGE:z,.{decimals}f}"
+
+
 def probability(x: float, decimals: int = 4) -> str:
     """A probability that reads as 0 or 1 only when it is.
 
