@@ -50,6 +50,12 @@ def tables(awkward):
         "goodness of fit": crm.goodness_of_fit(grouped),
         "observed and expected": crm.observed_expected(fit),
         "printed": crm.check_printed({levels[3]: ([1 / 3, 2 / 3], [1 / 3, "0.667"])}),
+        "regression panels": crm.regression_table([small, fit, survey], stars=True),
+        "regression columns": crm.regression_table(
+            {levels[0]: small, levels[3]: fit}, gates="columns", ratios=True
+        ),
+        "predictions by": crm.predictions(fit, by="group"),
+        "differences": crm.marginal_effects(fit, x, by="group", kind="continue").differences(),
         "progress": crm.worksheet("gates").progress(),
     }
 
@@ -91,6 +97,22 @@ def extremes():
     return made
 
 
+@cache
+def survival_tables():
+    rossi, formula = crm.datasets.load("rossi"), "Surv(start, stop, arrest) ~ fin + employed"
+    options = {"event": "stop", "link": "cloglog", "common": True, "id": "man"}
+    weeks = crm.fit(formula, rossi, **options)
+    smooth = crm.fit(formula, rossi, trend={"Intercept": "gate", "fin": "log(gate)"}, **options)
+    return {
+        "weeks": weeks.summary(),
+        "life table": weeks.at(fin=1, employed=0).table(),
+        "trend": smooth.summary(),
+        "hazard ratios": smooth.hazard_ratios(),
+        "survival regression": crm.regression_table([weeks, smooth]),
+        "a column a week": crm.regression_table(weeks, gates="columns", terms=["Intercept"]),
+    }
+
+
 def every_table():
     awkward = {f"{name}, awkward": table for name, table in tables(True).items()}
-    return tables(False) | awkward | extremes()
+    return tables(False) | survival_tables() | awkward | extremes()

@@ -10,9 +10,9 @@ from crm_nb.display.tex_characters import needs_unicode_engine
 from crm_nb.display.text import latex_text
 
 ARTICLE_WIDTH = 12.1  # centimetres of text, at 10 pt
-# The ems in that width, for whichever of the 10, 11 and 12 pt articles has fewest.
-EMS_ACROSS = {r"\small": 35.4, r"\footnotesize": 38.7}
-LINES_DOWN = 37  # of small type, on the shortest of those pages
+# Ems across and lines down a page, in whichever of the 10, 11 and 12 pt articles has fewest.
+TYPE_SIZES = {r"\small": (35.4, 38), r"\footnotesize": (38.7, 43)}
+TITLE_SCALE = 0.75  # a title is bold and larger, so less of it fits on a line
 HEADING_LINES = 0.3  # the space above a section's heading
 ENGINE_COMMENT = "% Compile with xelatex or lualatex, and a font that has this table's script."
 
@@ -22,15 +22,19 @@ def latex_table(title: str, cells: Cells, notes: Sequence[str], width: float) ->
 
     A tabular cannot break, so a long table is several of them, each with the headers.
     """
-    layouts = {
-        size: fit_across(cells, ems * width / ARTICLE_WIDTH) for size, ems in EMS_ACROSS.items()
-    }
-    size = min(layouts, key=lambda size: len(layouts[size]))
-    room = LINES_DOWN - lines_taken(title, 0.8 * EMS_ACROSS[size] * width / ARTICLE_WIDTH)
-    pieces = [piece for block in layouts[size] for piece in _pages(block, room) if block.widths]
+    layouts = []
+    for size, (ems, lines_down) in TYPE_SIZES.items():
+        page = ems * width / ARTICLE_WIDTH
+        room = lines_down - lines_taken(title, TITLE_SCALE * page)
+        blocks = fit_across(cells, page)
+        pieces = [piece for block in blocks if block.widths for piece in _pages(block, room)]
+        layouts.append(((len(blocks), len(pieces) > 1), size, pieces))
+        if len(blocks) == 1 and len(pieces) != 2:  # smaller type would not make it whole
+            break
+    _, size, pieces = min(layouts, key=lambda layout: layout[0])
     lines = [
-        r"\par\medbreak\begingroup\raggedright",
-        rf"\noindent\textbf{{{latex_text(title)}}}\par\nopagebreak\smallskip",
+        r"\par\medbreak\begingroup\raggedright\linespread{1}",
+        rf"{{\samepage\noindent\textbf{{{latex_text(title)}}}\par}}\nopagebreak\smallskip",
         rf"{size}\setlength{{\tabcolsep}}{{{GAP / 2:g}em}}",
         "\n\\medskip\\noindent\\emph{Continued}\\par\\nopagebreak\n".join(map(_tabular, pieces)),
         r"\nopagebreak\smallskip\footnotesize",

@@ -23,7 +23,7 @@ _WIDTHS = {
     " fj-": 0.34,
     "Irst()": 0.4,
     "cez": 0.45,
-    "0123456789ago$/*?–": 0.5,
+    "0123456789ago$/*?–\u2007": 0.5,
     'bdhknpquvxyJS"': 0.56,
     "wABCEFLPRTYZ": 0.75,
     "DGHKNOQUVX+−=<>×~_&": 0.79,

@@ -1,11 +1,14 @@
 """A table for a screen: plain text and HTML."""
 
+import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from crm_nb.display.cells import Cells, Row
-from crm_nb.display.text import columns_taken, html_text, paragraph, printable
+from crm_nb.display.text import LINE_WIDTH, columns_taken, html_text, paragraph, printable
 
 SPACE = "  "  # between columns of plain text
+NARROWEST_HEADER = 11
 
 _LEFT = "text-align:left"
 _RULE = "border-bottom:1px solid #888"
@@ -21,7 +24,10 @@ def text_table(title: str, cells: Cells, notes: Sequence[str]) -> str:
     sentences = [column for column, kind in enumerate(cells.kinds) if kind == "sentence"]
     inline = cells.select([c for c in range(len(cells.kinds)) if c not in sentences])
     headers, *rows = ([printable(cell) for cell in row] for row in [inline.headers, *inline.rows])
-    widths = [max(map(columns_taken, column)) for column in zip(headers, *rows, strict=True)]
+    head, widths = [headers], _widths([headers, *rows])
+    if sum(widths) + len(SPACE) * len(widths) > LINE_WIDTH:
+        head = _wrapped_headers(headers, _widths([[""] * len(headers), *rows]))
+        widths = _widths([[""] * len(headers), *head, *rows])
     spanners = []
     for spanner, span in inline.spans():
         text = printable(spanner)
@@ -39,7 +45,7 @@ def text_table(title: str, cells: Cells, notes: Sequence[str]) -> str:
             padded.append(pad + cell if kind == "number" else cell + pad)
         return (indent + SPACE.join(padded)).rstrip()
 
-    lines = [paragraph(title), (indent + SPACE.join(spanners)).rstrip(), line(headers)]
+    lines = [paragraph(title), (indent + SPACE.join(spanners)).rstrip(), *map(line, head)]
     for (heading, whole), row in zip(cells.headed_rows(), rows, strict=True):
         lines += [paragraph(heading)] if heading else []
         # A long label in the first column still comes before its numbers.
@@ -73,6 +79,20 @@ def html_table(cells: Cells) -> str:
         f'table-layout:auto;margin:4px 0;{_RULE}"><thead>{_rows(head)}</thead>'
         f"<tbody>{_rows(body)}</tbody></table>"
     )
+
+
+def _widths(rows: Sequence[Row]) -> list[int]:
+    return [max(map(columns_taken, column)) for column in zip(*rows, strict=True)]
+
+
+def _wrapped_headers(headers: Row, widths: Sequence[int]) -> list[list[str]]:
+    """Lines of headers that are little wider than their columns, ending on the same line."""
+    wrapped = [
+        textwrap.wrap(header, max(width, NARROWEST_HEADER), break_long_words=False)
+        for header, width in zip(headers, widths, strict=True)
+    ]
+    upwards = zip_longest(*map(reversed, wrapped), fillvalue="")
+    return [list(line) for line in upwards][::-1]
 
 
 def _spanner(text: str, columns: int) -> str:

@@ -50,6 +50,8 @@ _OGONEK = "\u0328"
 _SPELLINGS = (
     _ASCII
     | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff", "")  # unseen, but pasted in with labels
+    | {"\u2007": r"\phantom{0}"}  # a space as wide as a digit
+    | dict.fromkeys("\u2002\u2003\u2009\u202f", "~")
     | {sign: f"${command}$" for sign, command in _MATHS.items()}
     | {letter: rf"\UseTextSymbol{{T1}}{{\{command}}}" for letter, command in _T1.items()}
 )

@@ -11,6 +11,7 @@ from crm_nb.display.tex_characters import in_tex
 
 NOISE = 1e-12
 UNDEFINED = "–"
+DIGIT_SPACE = "\u2007"
 LINE_WIDTH = 96
 # What stays on one line in print: a word, or up to 20 characters of a longer one.
 WORD = re.compile(r"[^ ]{1,20}(?![^ ])|[^ ]{1,19}[_:/]|[^ ]{1,20}")
@@ -20,7 +21,7 @@ _NUDGE = 1 + 3e-13
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _IN_ASCII = str.maketrans(
     {"−": "-", "×": "*", "÷": "/", "≈": "~", "…": "...", "’": "'", "▸": ">", "→": "->", "±": "+/-"}
-    | {"✓": "[ok]", "✗": "[x]", "β": "beta"}
+    | {"✓": "[ok]", "✗": "[x]", "β": "beta", "≠": "!=", DIGIT_SPACE: " "}
     | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 )
 _PLAIN_NUMBER = re.compile(r"−?[0-9.]{0,16}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from crm_nb.display.text import UNDEFINED, fixed
+from crm_nb.display.text import DIGIT_SPACE, UNDEFINED, fixed
 from crm_nb.fitting.summary import MOST_RISK_SETS
 from crm_nb.inference.regression_report import Entry, Report
 from crm_nb.levels import COMMON_HEADING, gate_label, gate_title, risk_set
@@ -45,12 +45,19 @@ class Style:
             return estimate, f"({text['se']})"
         return estimate, f"[{text['lower']}, {text['upper']}]" if "lower" in text else ""
 
+    def aligned(self, cell: str) -> str:
+        """With room for the stars that a number lacks, so that decimal points line up."""
+        if not (self.stars and cell):
+            return cell
+        hanging = len(cell) - len(cell.rstrip("*)]"))
+        return cell + DIGIT_SPACE * (len(STARS) - hanging)
+
     def _decimals(self, se: float) -> int:
         if self.decimals is not None:
             return self.decimals
         if not 0 < se < 10.0**-self.usual_decimals:
             return self.usual_decimals
-        return 1 - math.floor(math.log10(se))  # two digits of the error
+        return -math.floor(math.log10(se))  # as far as the error's first digit
 
 
 class Section(NamedTuple):
@@ -98,9 +105,11 @@ class Layout:
         columns = sorted(
             {item.column for item in placed}, key=lambda c: (c.model, not c.gate, c.gate)
         )
-        cells: dict[tuple[Section, str], dict[Column, tuple[str, str]]] = defaultdict(dict)
+        cells: dict[tuple[Section, str], dict[Column, tuple[str, ...]]] = defaultdict(dict)
         for item in sorted(placed, key=lambda item: (item.section, item.row.rank)):
-            cells[item.section, item.row.label][item.column] = item.lines
+            cells[item.section, item.row.label][item.column] = tuple(
+                map(self._style.aligned, item.lines)
+            )
         rows, sections = [], []
         for (section, label), found in cells.items():
             top, under = zip(*(found.get(column, ("", "")) for column in columns), strict=True)

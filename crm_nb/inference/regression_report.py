@@ -127,8 +127,10 @@ class Report:
         hidden = [name.variable for c, name in enumerate(self.names) if c and c not in shown]
         if hidden:
             yield f"In the model but not shown: {'; '.join(dict.fromkeys(hidden))}."
-        if 0 not in shown:
-            yield "Intercepts are not shown."
+        if 0 not in shown and spec.parameters.free[0]:
+            yield "Each gate has its own intercept, not shown."
+        elif 0 not in shown:
+            yield "Intercepts follow a trend over the gates, not shown."
         if spec.sd is not None:
             yield "Estimates are conditional on a normal random intercept."
         yield from spec.coefficient_notes()[1:]

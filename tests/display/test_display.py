@@ -77,6 +77,13 @@ def test_two_levels_of_columns_make_two_rows_of_headers():
     assert table.to_html().count('colspan="2"') == 2
 
 
+def test_headers_wrap_where_a_printed_table_would_be_too_wide():
+    frame = pd.DataFrame({f"Gate {gate} (beyond high school)": [gate] for gate in range(6)})
+    lines = repr(Table(frame, title="T")).splitlines()
+    assert [line.split()[-1] for line in lines[1:]] == ["5", "(beyond", "high", "school)", "5"]
+    assert max(map(len, lines)) <= 96
+
+
 def test_a_sentence_about_numbers_is_not_a_number():
     sentence = "Going from 1 to 2 goes with " + "much " * 30
     assert max(map(len, repr(Table(pd.DataFrame({"a": [sentence]}), title="T")).split("\n"))) <= 96
@@ -90,7 +97,9 @@ def test_bare_html_keeps_title_sections_and_cells_apart():
 
 
 def test_our_own_characters_print_as_ascii():
-    for name, display in (gallery.tables(False) | gallery.calculations(False)).items():
+    for name, display in (
+        gallery.tables(False) | gallery.survival_tables() | gallery.calculations(False)
+    ).items():
         assert repr(display).isascii(), name
 
 

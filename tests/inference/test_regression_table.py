@@ -154,8 +154,8 @@ def test_ratios_need_a_link_that_has_them():
 def test_a_tiny_slope_keeps_its_digits_unless_decimals_are_given():
     model = fit("y ~ x", data=DATA.assign(x=DATA["x"] * 1e4))
     (estimate,), (error,) = cells(crm.regression_table(model))["Gate 1", "x"]
-    assert float(estimate) == pytest.approx(model.coef.loc["x", 1], rel=0.01)
-    assert float(error.strip("()")) == pytest.approx(model.se.loc["x", 1], rel=0.05)
+    assert float(estimate) == pytest.approx(model.coef.loc["x", 1], rel=0.02)
+    assert float(error.strip("()")) == pytest.approx(model.se.loc["x", 1], rel=0.1)
     assert cells(crm.regression_table(model, decimals=2))["Gate 1", "x"][0] == ["0.00"]
 
 
@@ -179,7 +179,7 @@ def test_fifty_gates_make_a_short_table(gates):
     assert len(found) < 12
     assert (found["Sample", "People"], found["Sample", "Events"]) == ((["432"],), (["114"],))
     assert found["Sample", "At risk, summed over gates"] == (["19,809"],)
-    assert "Intercepts are not shown." in table.notes
+    assert "Each gate has its own intercept, not shown." in table.notes
     assert len(crm.regression_table(weeks(), terms=["Intercept"]).to_frame()) == 49
 
 
