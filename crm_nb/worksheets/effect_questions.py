@@ -3,10 +3,14 @@
 from math import exp
 
 from crm_nb.gates.gates import Gates
+from crm_nb.worksheets import by_hand
 from crm_nb.worksheets import mistakes as say
-from crm_nb.worksheets.mistakes import inverse_logit, level_question, signed
+from crm_nb.worksheets.by_hand import Uses, solve
+from crm_nb.worksheets.mistakes import Mistake
 from crm_nb.worksheets.question import Question
-from crm_nb.worksheets.variants import Pick, Recipe, Rounder, grid, rounding_room
+from crm_nb.worksheets.rounding import Span, written
+from crm_nb.worksheets.variants import Pick, Recipe, grid
+from crm_nb.worksheets.wording import equals, in_words, working
 
 TITLE = "Regression effects"
 INTRO = (
@@ -20,11 +24,11 @@ WHO_IS_COMPARED = Question(
     "Those at level j or later: stopping at j, against going beyond j",
     {
         "Everyone: ending at level j, against ending anywhere else": say.WHOLE_SAMPLE,
-        "Everyone: ending at level j or earlier, against ending later": (
+        "Everyone: ending at level j or earlier, against ending later": say.WHOLE_SAMPLE.worded(
             "That is the cumulative model. Here, those who stopped earlier have left the risk set."
         ),
         "Those at level j or j + 1: ending at j, against ending at j + 1": (
-            "That is the adjacent-categories model. All who go beyond j count, wherever they end."
+            say.ADJACENT_CATEGORIES
         ),
     },
     hints=["Who has not yet stopped when gate j comes up?"],
@@ -36,18 +40,13 @@ WHO_IS_COMPARED = Question(
 def one_unit(pick: Pick) -> Question:
     slope = pick(-0.4, grid(-1.2, 1.2, 0.05))
     return Question(
-        f"The slope of x at a gate is {signed(slope)}. What is the odds ratio for stopping there "
+        f"The slope of x at a gate is {written(slope)}. What is the odds ratio for stopping there "
         "when x is one unit higher? Give the number, and think about what its direction means.",
-        exp(slope),
-        [
-            (exp(-slope), say.WRONG_SIGN + " It is the odds ratio for continuing."),
-            (slope, say.LOG_ODDS),
-            (1 / (1 + exp(-slope)), "That is the inverse logit. An odds ratio is exp(slope)."),
-            (abs(exp(slope) - 1), "That is the relative change in the odds. Give their ratio."),
-        ],
+        solve(lambda uses: [by_hand.odds_ratio(slope, 1, uses)]),
         hints=["The slope is added to the log odds. What does that do to the odds?"],
         steps=[
-            f"Adding {signed(slope)} to the log odds multiplies the odds by exp({signed(slope)})."
+            f"Adding {written(slope)} to the log odds multiplies the odds by exp() of it.",
+            f"exp({written(slope)}) {equals(exp(slope))}",
         ],
         takeaway=f"Among those who reached the gate, higher x goes with "
         f"{'lower' if slope < 0 else 'higher'} odds of stopping, other covariates held fixed.",
@@ -59,14 +58,16 @@ COMMON_SLOPE = Question(
     "The odds ratio is the same at every gate; category probabilities can change unequally.",
     {
         "Every category probability is multiplied by the same factor; odds ratios can differ.": (
-            say.ODDS_AS_PROBABILITY
-            + " Category probabilities add up to 1, so they cannot all rise."
+            say.ODDS_RATIO_AS_PROBABILITY_RATIO.because(
+                "Category probabilities add up to 1, so they cannot all rise."
+            )
         ),
-        "The odds of stopping are the same at every gate; only the risk sets can differ.": (
-            "A common slope is not a common intercept. Each gate keeps its own baseline odds."
+        "The odds of stopping are the same at every gate; only the risk sets can differ.": Mistake(
+            "common slope as common intercept",
+            "A common slope is not a common intercept. Each gate keeps its own baseline odds.",
         ),
         "Every gate probability is multiplied by the same factor; the intercepts can differ.": (
-            say.ODDS_AS_PROBABILITY
+            say.ODDS_RATIO_AS_PROBABILITY_RATIO
         ),
     },
     hints=["In logit = intercept + slope × x, which part is shared, and what is exp() of it?"],
@@ -82,13 +83,20 @@ NO_LATER_FACTORS = Question(
     "They never reached those gates, so they neither stopped nor continued there.",
     {
         "They count as stopping at each later gate, and those factors cancel out.": (
-            "That counts people who are not at risk. The extra factors would bias the later gates."
+            say.WHOLE_SAMPLE.worded(
+                "That counts people who are not at risk. The extra factors would bias the later "
+                "gates."
+            )
         ),
         "Only the gate where a person stops adds a factor; no other gate does.": (
-            "A gate probability is not a category probability: each gate passed adds a factor too."
+            say.GATE_FOR_CATEGORY.worded(
+                "A gate probability is not a category probability: each gate passed adds a factor "
+                "too."
+            )
         ),
-        "Those factors are so close to 1 that leaving them out is a fair approximation.": (
-            "Nothing is approximated. The path to level y gives its probability exactly."
+        "Those factors are so close to 1 that leaving them out is a fair approximation.": Mistake(
+            "likelihood as approximation",
+            "Nothing is approximated. The path to level y gives its probability exactly.",
         ),
     },
     hints=["Write the probability of level 2 as a product. Which gates appear in it?"],
@@ -100,9 +108,9 @@ ANY_CONTRAST = Question(
     "The slope of x at a gate is β. What is the odds ratio for stopping when x is c units higher?",
     "exp(c × β)",
     {
-        "c × exp(β)": "Odds ratios multiply: c steps raise exp(β) to the power c.",
-        "exp(−c × β)": say.WRONG_SIGN + " It is the odds ratio for continuing.",
-        "exp(β), whatever c is": "That is for one unit. An odds ratio depends on its contrast.",
+        "c × exp(β)": say.ODDS_RATIOS_ADDED,
+        "exp(−c × β)": say.WRONG_SIGN.because("It is the odds ratio for continuing."),
+        "exp(β), whatever c is": say.CONTRAST_IGNORED,
         "c × β": say.LOG_ODDS,
     },
     hints=["By how much do the log odds change when x changes by c?"],
@@ -115,39 +123,27 @@ def several_units(pick: Pick) -> Question:
     slope, years = pick(0.15, grid(-0.3, 0.3, 0.05)), pick(5, range(3, 8))
     change = slope * years
     return Question(
-        f"The slope of age at gate 2 is {signed(slope)} a year. What is the odds ratio for "
+        f"The slope of age at gate 2 is {written(slope)} a year. What is the odds ratio for "
         f"stopping there, for people {years} years older?",
-        exp(change),
-        [
-            (exp(-change), say.WRONG_SIGN + " It is the odds ratio for continuing."),
-            (exp(slope), f"That is for one year, and the contrast is {years} years."),
-            (years * exp(slope), "Odds ratios multiply: raise exp(slope) to a power instead."),
-            (change, say.LOG_ODDS),
-        ],
+        solve(lambda uses: [by_hand.odds_ratio(slope, years, uses)]),
         hints=[f"Find the change in the log odds over {years} years first."],
-        steps=[f"{years} × {signed(slope)} = {signed(change)}", f"Take exp({signed(change)})."],
-        tolerance=rounding_room(lambda rounded: [rounded(exp(slope)) ** years]),
+        steps=[
+            f"{years} × {written(slope)} = {written(change)}",
+            f"exp({written(change)}) {equals(exp(change))}",
+        ],
     )
 
 
 def odds_to_probability(pick: Pick) -> Question:
     before, ratio = pick(0.3, grid(0.15, 0.45, 0.05)), pick(2, [0.25, 0.5, 1.5, 2, 2.5, 3, 4])
-    odds, after = before / (1 - before), _after(before, ratio)
     return Question(
         f"Unexposed people stop at a gate with probability {before}. The odds ratio for exposure "
         f"is {ratio}. With what probability do exposed people stop there?",
-        after,
-        [
-            (before * ratio, say.ODDS_AS_PROBABILITY),
-            (_after(before, 1 / ratio), say.WRONG_SIGN + " Multiply the odds; do not divide."),
-            (1 - after, say.COMPLEMENT),
-            (odds * ratio, "Those are the new odds. Turn them back into a probability."),
-        ],
+        solve(lambda uses: [by_hand.reported(by_hand.exposed(before, ratio, uses), uses)]),
         hints=["Go from the probability to the odds, apply the ratio, and go back.", ODDS_HINT],
         steps=[_odds_step(before, ratio)],
         takeaway=f"The odds change by a factor of {ratio}, "
-        f"but the probability by {after / before:.2f}.",
-        tolerance=rounding_room(lambda rounded: [_after(before, ratio, rounded)]),
+        f"but the probability by {_after(before, ratio) / before:.2f}.",
     )
 
 
@@ -157,20 +153,25 @@ def levels_from_model(pick: Pick) -> Question:
         for intercept, slope in [(-1.2, 0.6), (0.9, -0.4)]
     ]
     logits = [intercept + slope for intercept, slope in lines]
-    first, second = (f"{signed(a)} {'−' if b < 0 else '+'} {abs(b)}x" for a, b in lines)
-    return level_question(
+    first, second = (f"{written(a)} {'−' if b < 0 else '+'} {abs(b)}x" for a, b in lines)
+
+    def calculation(uses: Uses) -> list[Span]:
+        terms = [by_hand.linear_predictor(intercept, slope, uses) for intercept, slope in lines]
+        onward = [by_hand.complement(by_hand.inverse_logit(logit, uses)) for logit in terms]
+        return by_hand.category_probabilities(onward, [0, 1, 2], uses)
+
+    return Question(
         f"With three levels, the logits of stopping are {first} at gate 1 and {second} at gate 2. "
         "Find the three category probabilities at x = 1.",
-        Gates.from_logits(logits, event="stop", levels=[1, 2, 3]),
-        wanted=[0, 1, 2],
-        event="stop",
-        reversed_as=say.WRONG_SIGN + " These logits describe stopping, not continuing.",
-        by_hand=lambda rounded: [1 - inverse_logit(logit, rounded) for logit in logits],
+        solve(calculation),
         hints=[
             "Put x = 1 into each logit L. The probability of stopping is 1 / (1 + exp(−L)).",
             "Level 2 is a pass and then a stop. Level 3 is two passes.",
         ],
-        first_steps=[f"At x = 1 the logits are {signed(logits[0])} and {signed(logits[1])}."],
+        steps=[
+            f"At x = 1 the logits are {in_words(logits)}.",
+            *working(Gates.from_logits(logits, event="stop", levels=[1, 2, 3]).steps(event="stop")),
+        ],
     )
 
 
@@ -180,29 +181,19 @@ def common_slope_on_a_level(pick: Pick) -> Question:
     before = (1 - first) * second
     stops = [_after(chance, ratio) for chance in (first, second)]
     after = (1 - stops[0]) * stops[1]
-
-    def work(rounded: Rounder) -> list[float]:
-        return [(1 - _after(first, ratio, rounded)) * _after(second, ratio, rounded)]
-
     return Question(
         f"With three levels, unexposed people stop at gate 1 with probability {first}, and at "
         f"gate 2 with probability {second}. Exposure has the odds ratio {ratio} at both gates. "
         "What is the probability that an exposed person ends at level 2?",
-        after,
-        [
-            (before * ratio, say.ODDS_AS_PROBABILITY),
-            (stops[1], say.GATE_FOR_CATEGORY),
-            (1 - stops[0], say.MISSING_STOP),
-            ((1 - first) * stops[1], "Exposure changes gate 1 too, so fewer people reach gate 2."),
-        ],
+        solve(lambda uses: by_hand.exposed_level([first, second], ratio, 1, uses)),
         hints=["Find an exposed person's probability of stopping at each gate first.", ODDS_HINT],
         steps=[
             f"Gate 1. {_odds_step(first, ratio)}",
             f"Gate 2. {_odds_step(second, ratio)}",
-            f"Level 2: (1 − {signed(stops[0])}) × {signed(stops[1])} = {signed(after)}",
+            f"Level 2: (1 − {written(stops[0])}) × {written(stops[1])} {equals(after, *stops)}",
         ],
-        takeaway=f"Unexposed it is {signed(before)}: a ratio of {after / before:.2f}, not {ratio}.",
-        tolerance=rounding_room(work),
+        takeaway=f"Unexposed it is {written(before)}: a ratio of {after / before:.2f}, "
+        f"not {ratio}.",
     )
 
 
@@ -213,10 +204,12 @@ def reporting(pick: Pick) -> Question:
         f"In a survey, exposure has the odds ratio {ratio} at gate 2. Which report is right?",
         f"{risk_set} {drop} lower odds of stopping there.",
         {
-            f"{risk_set} a {drop} lower probability of stopping there.": say.ODDS_AS_PROBABILITY,
+            f"{risk_set} a {drop} lower probability of stopping there.": (
+                say.ODDS_RATIO_AS_PROBABILITY_RATIO
+            ),
             f"{risk_set} {drop} lower odds of going further.": say.WRONG_SIGN,
             f"In the whole sample, exposed people have {drop} lower odds of ending at level 2.": (
-                "That leaves out the risk set. Those who stopped at level 1 are not compared here."
+                say.RISK_SET_LEFT_OUT.because("Those who stopped at level 1 are not compared here.")
             ),
         },
         hints=["Check three things: who is compared, which event, and odds or probability."],
@@ -225,17 +218,16 @@ def reporting(pick: Pick) -> Question:
     )
 
 
-def _after(chance: float, ratio: float, rounded: Rounder = float) -> float:
+def _after(chance: float, ratio: float) -> float:
     """A probability once its odds are multiplied by `ratio`."""
-    odds = rounded(rounded(chance / (1 - chance)) * ratio)
-    return rounded(odds / (1 + odds))
+    return chance * ratio / (chance * ratio + 1 - chance)
 
 
 def _odds_step(chance: float, ratio: float) -> str:
-    odds = signed(ratio * chance / (1 - chance))
+    odds, after = ratio * chance / (1 - chance), _after(chance, ratio)
     return (
-        f"New odds: {ratio} × {chance} / {signed(1 - chance)} = {odds}. "
-        f"Probability: {odds} / (1 + {odds}) = {signed(_after(chance, ratio))}."
+        f"New odds: {ratio} × {chance} / {written(1 - chance)} {equals(odds)}. "
+        f"Probability: {written(odds)} / (1 + {written(odds)}) {equals(after, odds)}."
     )
 
 

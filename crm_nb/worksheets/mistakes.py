@@ -1,94 +1,171 @@
-"""The mistakes that both worksheets name, and the numbers that they lead to."""
+"""The one list of wrong methods. `by_hand` has the step of a calculation where each can occur."""
 
-from collections.abc import Callable, Sequence
-from math import exp
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
 
-from crm_nb.core.algebra import Array, category_probs, reach_probs
-from crm_nb.display.steps import Steps
-from crm_nb.gates.gates import Gates
-from crm_nb.levels import Event
-from crm_nb.worksheets.question import Question
-from crm_nb.worksheets.variants import Rounder, rounding_room
+class Mistake(NamedTuple):
+    """A misunderstanding: its `name` in a grade book, and the `feedback` that a student gets."""
 
-COMPLEMENT = "That is the complement: stopping and continuing have changed places."
-WHOLE_SAMPLE = "You used the whole sample as the denominator. Only those who reach a gate count."
-GATE_FOR_CATEGORY = (
+    name: str
+    feedback: str
+
+    def because(self, detail: str) -> "Mistake":
+        """The same misunderstanding, with a sentence about one question added.
+
+        >>> Mistake("complement", "Swapped.").because("See gate 2.").feedback
+        'Swapped. See gate 2.'
+        """
+        return Mistake(self.name, f"{self.feedback} {detail}")
+
+    def worded(self, feedback: str) -> "Mistake":
+        """The same misunderstanding, with feedback written for one question.
+
+        >>> COMPLEMENT.worded("They stop.")
+        Mistake(name='complement', feedback='They stop.')
+        """
+        return Mistake(self.name, feedback)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """One wrong way to take a step. Several can stem from the same mistake."""
+
+    mistake: Mistake
+
+
+COMPLEMENT = Mistake(
+    "complement", "That is the complement: stopping and continuing have changed places."
+)
+WHOLE_SAMPLE = Mistake(
+    "whole sample",
+    "You used the whole sample as the denominator. Only those who reach a gate count.",
+)
+ADJACENT_CATEGORIES = Mistake(
+    "adjacent categories",
+    "That is the adjacent-categories comparison. All who pass a gate count, wherever they end.",
+)
+CATEGORY_FOR_GATE = Mistake(
+    "category for gate probability",
+    "That is a category probability, out of everyone. A gate probability is out of those who "
+    "reach the gate.",
+)
+GATE_FOR_CATEGORY = Mistake(
+    "gate for category probability",
     "That is a gate probability, not a category probability. It describes only those who got that "
-    "far, so multiply by the chance of getting there."
+    "far, so multiply by the chance of getting there.",
 )
-MISSING_STOP = (
+MISSING_STOP = Mistake(
+    "missing stopping factor",
     "The stopping factor is missing. You have the chance of reaching the level; to end there, a "
-    "person must also stop at its gate."
+    "person must also stop at its gate.",
 )
-STOP_ON_LAST = "You gave the last level a stopping factor. It has no gate: all who reach it stay."
-ODDS_AS_PROBABILITY = (
-    "You read an odds ratio as a probability ratio. It multiplies the odds, p / (1 − p), at a gate."
+STOP_ON_LAST = Mistake(
+    "stopping factor on the last level",
+    "You gave the last level a stopping factor. It has no gate: all who reach it stay.",
 )
-WRONG_SIGN = "The sign is wrong: this describes the opposite direction."
-LOG_ODDS = "That is the change in the log odds. Take exp() of it to get the odds ratio."
+WRONG_SIGN = Mistake("wrong sign", "The sign is wrong: this describes the opposite direction.")
+ODDS_RATIO_AS_PROBABILITY_RATIO = Mistake(
+    "odds ratio as probability ratio",
+    "You read an odds ratio as a probability ratio. It multiplies the odds, p / (1 − p), at a "
+    "gate.",
+)
+LOG_ODDS = Mistake(
+    "log odds for odds ratio",
+    "That is the change in the log odds. Take exp() of it to get the odds ratio.",
+)
+CONTRAST_IGNORED = Mistake(
+    "contrast ignored", "That is the odds ratio for one unit, and the contrast is larger."
+)
+ODDS_RATIOS_ADDED = Mistake(
+    "odds ratios added", "Odds ratios multiply: raise exp(slope) to a power instead."
+)
+PART_OF_RISK_SET = Mistake("part of the risk set", "A risk set is everyone who reaches the gate.")
+RISK_SET_LEFT_OUT = WHOLE_SAMPLE.worded("That leaves out the risk set.")
+EFFECT_LEFT_OUT = Mistake("effect left out", "That is the baseline result: the effect is missing.")
 
+# Counting the people at a gate.
+COUNTS_EVERYONE = Method(WHOLE_SAMPLE)
+COMPARES_NEIGHBOURS = Method(ADJACENT_CATEGORIES)
+PASSES_ONLY_NEXT_LEVEL = Method(
+    ADJACENT_CATEGORIES.worded("Count everyone who passed the gate, wherever they ended.")
+)
+COUNTS_THOSE_WHO_PASS = Method(
+    PART_OF_RISK_SET.worded("Those are the people who pass. Add the ones who stop at that gate.")
+)
+COUNTS_THOSE_WHO_STOP = Method(
+    PART_OF_RISK_SET.worded("Those are the people who stop. Add the ones who pass that gate.")
+)
+USES_NEXT_GATE = Method(
+    Mistake("wrong gate", "That belongs to the next gate. Gate 1 leads out of the first level.")
+)
 
-def inverse_logit(logit: float, rounded: Rounder) -> float:
-    """A probability from a logit, in the two steps that people take on a calculator."""
-    return rounded(1 / (1 + rounded(exp(-logit))))
+# The probability at a gate.
+GIVES_OTHER_EVENT = Method(COMPLEMENT)
+GIVES_SHARE_AT_LEVEL = Method(CATEGORY_FOR_GATE)
+GIVES_SHARE_AT_NEXT_LEVEL = Method(CATEGORY_FOR_GATE)
+GIVES_ODDS = Method(
+    Mistake("odds for probability", "Those are odds. A probability is odds / (1 + odds).")
+)
+NEGATES_LOGIT = Method(
+    WRONG_SIGN.because("A logit L gives its own event the probability 1 / (1 + exp(−L)).")
+)
 
-
-def level_question(
-    prompt: str,
-    gates: Gates,
-    wanted: Sequence[int],
-    *,
-    hints: Sequence[str],
-    reversed_as: str,
-    by_hand: Callable[[Rounder], Sequence[float]] | None = None,
-    first_steps: Sequence[str] = (),
-    event: Event = "continue",
-) -> Question:
-    """A question on the category probabilities of the levels at the `wanted` positions.
-
-    `reversed_as` names the mistake that swaps stopping and continuing. `by_hand` gives the
-    continuing probabilities as a student would find them, when the prompt does not state them.
-    """
-    onward, stop = gates.continue_probs.to_numpy(), gates.stop_probs.to_numpy()
-    reach, right = gates.reach_probs.to_numpy(), gates.category_probs.to_numpy()
-    slips: list[tuple[Array, str]] = [
-        (np.r_[stop, onward[-1]], GATE_FOR_CATEGORY),
-        (np.r_[stop[0], onward], GATE_FOR_CATEGORY),
-        (category_probs(reach_probs(stop), onward), reversed_as),
-    ]
-    if any(0 < position < len(stop) for position in wanted):
-        slips.append((np.r_[stop[0], reach[1:]], MISSING_STOP))
-    if 0 in wanted and len(wanted) > 1:
-        slips.append((reach, MISSING_STOP))
-    if len(stop) in wanted:
-        slips.append((np.r_[right[:-1], right[-1] * stop[-1]], STOP_ON_LAST))
-
-    def work(rounded: Rounder) -> list[float]:
-        still_going, ended = 1.0, []
-        for chance in by_hand(rounded) if by_hand else onward.tolist():
-            ended.append(still_going * (1 - chance))
-            still_going = rounded(still_going * chance)
-        return [[*ended, still_going][position] for position in wanted]
-
-    only = gates.levels[wanted[0]] if len(wanted) == 1 else None
-    return Question(
-        prompt,
-        right[list(wanted)],
-        [(values[list(wanted)], why) for values, why in slips],
-        hints=hints,
-        steps=[*first_steps, *working(gates.steps(only, event))],
-        tolerance=rounding_room(work),
+# From gates to levels.
+SWAPS_EVERY_GATE = Method(COMPLEMENT)
+SWAPS_FIRST_GATE = Method(
+    COMPLEMENT.worded("You took the complement at the first gate: this path passes it.")
+)
+SWAPS_LAST_GATE = Method(
+    COMPLEMENT.worded(
+        "You took the complement at the last gate on the path: stopping and continuing have "
+        "changed places there."
     )
+)
+SUBTRACTS_FROM_ONE = Method(
+    COMPLEMENT.worded("That is the complement: the probability of all the other levels.")
+)
+GIVES_GATE_AT_LEVEL = Method(GATE_FOR_CATEGORY)
+GIVES_GATE_BEFORE_LEVEL = Method(GATE_FOR_CATEGORY)
+OMITS_STOP = Method(MISSING_STOP)
+STOPS_AT_LAST_LEVEL = Method(STOP_ON_LAST)
+GIVES_LEVEL_FOR_REACH = Method(
+    Mistake("ending for reaching", "That is the chance of ending there. Add those who go further.")
+)
+GIVES_GATE_FOR_REACH = Method(
+    GATE_FOR_CATEGORY.worded("That is one gate's probability. The earlier gates count as well.")
+)
+GIVES_EARLIER_LEVELS = Method(
+    COMPLEMENT.worded("That is the complement: the probability of stopping before that level.")
+)
 
+# Applying an effect.
+INVERTS_ODDS_RATIO = Method(WRONG_SIGN.because("Multiply the odds by the ratio; do not divide."))
+SCALES_GATE_PROBABILITY = Method(ODDS_RATIO_AS_PROBABILITY_RATIO)
+SCALES_CATEGORY_PROBABILITY = Method(ODDS_RATIO_AS_PROBABILITY_RATIO)
+IGNORES_EFFECT = Method(EFFECT_LEFT_OUT)
+SPARES_EARLIER_GATES = Method(
+    EFFECT_LEFT_OUT.worded("The effect acts at gate 1 too, which changes how many reach gate 2.")
+)
 
-def working(steps: Steps, sections: int | None = None) -> list[str]:
-    """The first sections of a hand calculation, a line at a time."""
-    lines = (line for _, section in steps.sections[:sections] for line in section)
-    return [f"{label}:  {formula.text}" for label, formula in lines]
-
-
-def signed(value: float) -> str:
-    """A number with a real minus sign."""
-    return f"{round(value, 4):g}".replace("-", "−")
+# Slopes and odds ratios.
+NEGATES_SLOPE = Method(WRONG_SIGN.because("It is the odds ratio for the other event."))
+REVERSES_GROUPS = Method(WRONG_SIGN.because("Set the group with x = 1 against that with x = 0."))
+OMITS_EXP = Method(LOG_ODDS)
+USES_ONE_UNIT = Method(CONTRAST_IGNORED)
+MULTIPLIES_BY_UNITS = Method(ODDS_RATIOS_ADDED)
+TAKES_INVERSE_LOGIT = Method(
+    Mistake("inverse logit for odds ratio", "That is the inverse logit. An odds ratio is exp().")
+)
+GIVES_RELATIVE_CHANGE = Method(
+    Mistake("change for ratio", "That is the relative change in the odds. Give their ratio.")
+)
+DIVIDES_PROBABILITIES = Method(
+    ODDS_RATIO_AS_PROBABILITY_RATIO.worded("You used a probability ratio. Compare the odds.")
+)
+OMITS_LOG = Method(
+    Mistake("odds ratio for slope", "That is the odds ratio. The slope is its natural logarithm.")
+)
+USES_LOG_10 = Method(
+    Mistake("logarithm to base 10", "You took logarithms to base 10. Logits use the natural one.")
+)

@@ -1,74 +1,55 @@
-"""Giving each student their own numbers, and allowing for the way that they round them."""
+"""Giving each student their own numbers."""
 
 import random
-import unicodedata
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from crm_nb.errors import CrmError
-from crm_nb.levels import fold
-from crm_nb.worksheets.question import Question, TooClose
+from crm_nb.worksheets.judging import Ambiguous
+from crm_nb.worksheets.question import Question
 
 Pick = Callable[[Any, Sequence[Any]], Any]
 Recipe = Question | Callable[[Pick], Question]
-Rounder = Callable[[float], float]
+Vet = Callable[[Question, Sequence[Any]], None]  # raises Ambiguous to pass over these picks
 
 MAX_DRAWS = 200
 
 
-def student_key(student: object) -> str:
-    """A name without what may differ when it is typed again: case, spaces, Unicode form."""
-    if not isinstance(student, str) or not student.strip():
-        raise CrmError(f'A student is a name or an ID in quotes, such as "Ada"; got {student!r}.')
-    return fold(unicodedata.normalize("NFC", student))
+def recipe_list(extra: Iterable[Recipe] | Recipe) -> list[Recipe]:
+    """A teacher's questions, of which one may be given without a list."""
+    return list(extra) if isinstance(extra, Iterable) else [extra]
 
 
-def draw(recipe: Recipe, seed: str | None) -> Question:
-    """A recipe's question. `pick(standard, choices)` gives `standard` when there is no seed."""
+def draw(recipe: Recipe, seed: str | None, vet: Vet | None = None) -> Question:
+    """A recipe's first unambiguous question. Without a seed, `pick` gives the standard values."""
     # Of all that `random` offers, only random() is promised to be the same in every Python.
     stream = random.Random(ascii(seed))
+    picks: list[Any] = []
 
     def pick(standard: Any, choices: Sequence[Any]) -> Any:
         if len(choices) == 0:
             raise CrmError("pick(standard, choices) needs at least one choice.")
-        return standard if seed is None else choices[int(stream.random() * len(choices))]
+        picks.append(standard if seed is None else choices[int(stream.random() * len(choices))])
+        return picks[-1]
 
-    for draws_left in reversed(range(1 if seed is None else MAX_DRAWS)):
+    def attempt() -> Question:
+        picks.clear()
+        question = recipe(pick) if callable(recipe) else recipe
+        if not isinstance(question, Question):
+            raise CrmError(
+                "Each extra question must be a crm.Question, or a function of `pick` that returns "
+                f"one; got {question!r}."
+            )
+        if vet:
+            vet(question, picks)
+        return question.shuffled(seed or "")
+
+    for _ in range(0 if seed is None else MAX_DRAWS - 1):
         try:
-            question = recipe(pick) if callable(recipe) else recipe
-            break
-        except TooClose:
-            if not draws_left:
-                raise
-    if not isinstance(question, Question):
-        raise CrmError(
-            "Each extra question must be a crm.Question, or a function of `pick` that returns "
-            f"one; got {question!r}."
-        )
-    return question._shuffled(seed or "")
-
-
-def rounding_room(work: Callable[[Rounder], Sequence[float]]) -> list[float]:
-    """How far each result of `work` moves when any of its steps are rounded to two decimals.
-
-    `work` passes every intermediate value through the function that it is given.
-    """
-    steps: list[float] = []
-
-    def record(value: float) -> float:
-        steps.append(value)
-        return value
-
-    def rounded(places: Sequence[int]) -> Sequence[float]:
-        remaining = iter(places)
-        # People round halves up, where round() goes to the even digit.
-        return work(lambda value: round(value * (1 + 1e-12), next(remaining)))
-
-    exact = work(record)
-    routes = [rounded(places) for places in product((2, 12), repeat=len(steps))]
-    # The extra thousandth covers those who keep three decimals or more.
-    return [max(abs(route[i] - exact[i]) for route in routes) + 0.001 for i in range(len(exact))]
+            return attempt()
+        except Ambiguous:
+            continue
+    return attempt()
 
 
 def grid(first: float, last: float, step: float) -> list[float]:
