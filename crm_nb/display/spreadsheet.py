@@ -1,10 +1,15 @@
-"""A frame as CSV that a spreadsheet opens without running any of it."""
+"""A frame as CSV that a spreadsheet opens without running or rewriting any of it."""
 
 import re
+from numbers import Integral
 
 import pandas as pd
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+_MONTH = r"(0?[1-9]|1[0-2])"
+# A spreadsheet would make a date of 5/8 or 1-2, and lose digits of 007 or of a long code.
+_DATE = rf"({_MONTH}[/-][0-9]{{1,4}}|[0-9]{{1,2}}[/-]{_MONTH})([/-][0-9]{{1,4}})?"
+_ALTERED = re.compile(rf"{_DATE}|0[0-9]+|[0-9]{{16,}}")
 _SIGNED_NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
@@ -23,4 +28,6 @@ def csv_file(frame: pd.DataFrame) -> bytes:
 def _as_text(value: object) -> object:
     """An apostrophe in front is how spreadsheets mark text."""
     text = str(value)
-    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else value
+    formula = _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text)
+    altered = _ALTERED.fullmatch(text) and not isinstance(value, Integral)
+    return f"'{text}" if formula or altered else value

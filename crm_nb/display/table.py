@@ -20,6 +20,7 @@ from crm_nb.errors import CrmError, listing, show
 
 MOST_ROWS = 200
 ROWS_AT_EACH_END = 15
+LEFTOVER = 1e-8  # an estimate this small a share of its error is the solver's rounding
 NARROWEST_PAGE = 7  # centimetres: one column of a two-column journal
 MEDIA_TYPES = {
     ".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
@@ -52,13 +53,17 @@ class Table:
         title: str,
         shown: pd.DataFrame | Callable[[], pd.DataFrame] | None = None,
         sections: Sequence[str] | None = None,
-        notes: Iterable[str] = (),
+        notes: str | Iterable[str] = (),
     ) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise CrmError(
+                f"A Table is made from a pandas DataFrame; got a {type(frame).__name__}."
+            )
         self._frame = frame
         self._shown = _with_row_labels(frame) if shown is None else shown
         self._sections = sections
-        self.title = title
-        self.notes = tuple(notes)
+        self.title = str(title)
+        self.notes = (notes,) if isinstance(notes, str) else tuple(notes)
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -141,23 +146,26 @@ class Table:
         if elide and size > MOST_ROWS:
             kept = np.r_[kept[:ROWS_AT_EACH_END], kept[-ROWS_AT_EACH_END:]]
             notes = (f"Showing {len(kept)} of {size:,} rows; .to_frame() has them all.", *notes)
-        noise = np.full(len(kept), NOISE)
-        if "se" in self._frame and len(self._frame) == size:
-            # Beside a standard error we can tell a tiny estimate from a solver's leftovers.
-            errors = self._frame["se"].iloc[kept].to_numpy(float, na_value=np.nan)
-            noise = np.where(errors > 0, 1e-8 * np.minimum(errors, 1), NOISE)
-        floors = noise.tolist()
-        columns = [map(_cell, values.tolist(), floors) for _, values in shown.iloc[kept].items()]
+        noise = self._noise(size)[kept].tolist()
+        columns = [map(_cell, values.tolist(), noise) for _, values in shown.iloc[kept].items()]
         rows = list(zip(*columns, strict=True)) if columns else [()] * len(kept)
         headings = [] if self._sections is None else list(self._sections)
-        sections = [headings[row] if headings else "" for row in kept]
+        sections = [str(headings[row]) if headings else "" for row in kept]
         if len(kept) < size:
             rows.insert(ROWS_AT_EACH_END, ("…",) * shown.shape[1])
             sections.insert(ROWS_AT_EACH_END, sections[ROWS_AT_EACH_END - 1])
-        names = [name if isinstance(name, tuple) else (name,) for name in shown.columns]
+        names = shown.columns if shown.columns.nlevels > 1 else [[name] for name in shown.columns]
         parts = [[one_line(part) for part in name if part != ""] or [""] for name in names]
         headers, spanners = [part[-1] for part in parts], [", ".join(part[:-1]) for part in parts]
         return Grid(self.title, headers, rows, notes, sections, spanners)
+
+    def _noise(self, rows: int) -> np.ndarray:
+        """For each row, what shows as zero. A standard error tells a tiny estimate from that."""
+        errors = self._frame.get("se")
+        if not isinstance(errors, pd.Series) or errors.dtype.kind != "f" or len(errors) != rows:
+            return np.full(rows, NOISE)
+        errors = errors.to_numpy(float, na_value=np.nan)
+        return np.where(errors > 0, LEFTOVER * np.minimum(errors, 1), NOISE)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crm_nb import CrmError
 from crm_nb.display.table import Table
 from crm_nb.display.text import number, percent, probability, short
 
@@ -28,6 +29,17 @@ def test_only_certainty_reads_as_certain():
 def test_a_standard_error_tells_tiny_estimates_from_noise():
     frame = pd.DataFrame({"estimate": [2e-18, 3e-11], "se": [1e-19, 0.2]})
     assert repr(Table(frame, title="T")).split()[3:] == ["2.00e-18", "1.00e-19", "0.0000", "0.2000"]
+
+
+def test_a_table_of_your_own_takes_any_frame():
+    frame = pd.DataFrame({"se": ["(0.02)"], ("a", 1): pd.array([None], "Int64")})
+    assert repr(Table(frame, title="T", notes="A note.")).splitlines()[1:] == [
+        "    se  ('a', 1)",
+        "(0.02)",
+        "A note.",
+    ]
+    with pytest.raises(CrmError, match="got a Series"):
+        Table(frame["se"], title="T")
 
 
 def test_text_is_escaped_everywhere():

@@ -1,8 +1,10 @@
 """LaTeX output is compiled in an article with no packages, and the PDF is read back."""
 
 import os
+import random
 import re
 import shutil
+import string
 import subprocess
 import unicodedata
 
@@ -121,3 +123,25 @@ def test_other_scripts_compile_as_the_manual_says(typeset):
     preamble = r"\usepackage{fontspec}\setmainfont{Liberation Serif}"
     text = typeset(latex_of({"scripts": table}), preamble=preamble, engine="lualatex")
     assert all(word in text for word in ("высшее", "Λύκειο", "<5%", "65 -- it"))
+
+
+def test_random_tables_fit(typeset):
+    rng = random.Random(0)
+    alphabets = [string.ascii_lowercase, string.ascii_uppercase, string.punctuation, "é€Łß≥₁«ąŒ—‰"]
+
+    def text():
+        lengths = rng.choices([1, 3, 5, 8, 12, 25], k=rng.choice([1, 1, 2, 4, 10]))
+        return " ".join("".join(rng.choices(rng.choice(alphabets), k=k)) for k in lengths)
+
+    def column(rows):
+        scale = 10.0 ** rng.randint(-6, 8)
+        cell = text if rng.random() < 0.25 else lambda: rng.gauss(0, scale)
+        return [cell() for _ in range(rows)]
+
+    tables = {}
+    for number in range(30):
+        rows, spanners = rng.choice([1, 4, 40]), ["", text(), text()][: rng.randint(1, 3)]
+        names = [(spanner, text()) for spanner in spanners for _ in range(rng.randint(1, 4))]
+        frame = pd.DataFrame({name: column(rows) for name in names})
+        tables[number] = Table(frame, title=text(), sections=[text()] * rows, notes=[text()])
+    assert typeset(latex_of(tables), "12pt").count("\f") > 10

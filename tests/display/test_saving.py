@@ -103,6 +103,12 @@ def test_csv_keeps_formulas_as_text(text, dtype):
     assert csv_rows(Table(frame, title="T")) == [["", f"'{text}"], [f"'{text}"] * 2, ["b", ""]]
 
 
+def test_csv_marks_text_only_where_a_spreadsheet_would_rewrite_it():
+    rewritten, safe = ["5/8", "1-2", "13-5", "007", "1" * 16], ["18-24", "30/100", "7", "0.5", "0"]
+    rows = csv_rows(Table(pd.DataFrame({"text": rewritten + safe}), title="T"))
+    assert [cell for (cell,) in rows[1:]] == [f"'{text}" for text in rewritten] + safe
+
+
 def test_csv_keeps_numbers_as_numbers():
     mixed = [-2, -1e-9, "-0.5", np.float64(-0.25), Fraction(-3, 4)]
     frame = pd.DataFrame({"mixed": mixed, "float": -1.5, "count": pd.array([-1] * 4 + [None])})
