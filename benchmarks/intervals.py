@@ -30,7 +30,9 @@ def population(rng, size=PEOPLE, cluster=None, shared=0.1, x_shared=0.0, t=None)
             return own
         return share**0.5 * rng.normal(size=cluster.max() + 1)[cluster] + (1 - share) ** 0.5 * own
 
-    data = pd.DataFrame({"x": normal(x_shared), "t": rng.integers(2, size=size) if t is None else t})
+    data = pd.DataFrame(
+        {"x": normal(x_shared), "t": rng.integers(2, size=size) if t is None else t}
+    )
     beyond = TRUTH.predict(data, "reach").to_numpy()[:, 1:]
     return data.assign(y=(ndtr(normal(shared))[:, None] < beyond).sum(axis=1), c=cluster)
 

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,30 @@ def test_import_leaves_slow_packages_for_later():
 @pytest.mark.parametrize("name", crm.__all__)
 def test_every_public_name_has_an_example(name):
     assert ">>>" in (crm.datasets.load if name == "datasets" else getattr(crm, name)).__doc__
+
+
+def test_modules_import_in_no_circle():
+    names = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in MODULES
+    }
+    names = {name.removesuffix(".__init__"): path for name, path in names.items()}
+
+    def module(parts):
+        prefixes = (".".join(parts[:end]) for end in range(len(parts), 0, -1))
+        return next((prefix for prefix in prefixes if prefix in names), None)
+
+    graph = {name: set(map(module, imports(path))) - {None, name} for name, path in names.items()}
+    assert set(TopologicalSorter(graph).static_order()) == set(names)
+
+
+@pytest.mark.parametrize("path", MODULES, ids=lambda path: str(path.relative_to(PACKAGE)))
+def test_a_module_reads_no_private_name_of_another(path):
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    own = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    own |= {node.id if isinstance(node, ast.Name) else getattr(node, "attr", "") for node in stored}
+    read = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
+    read |= {parts[-1] for parts in imports(path) if parts[0] == "crm_nb"}
+    # Named tuples and Jupyter's display protocol spell public names with an underscore.
+    private = {name for name in read if name.startswith("_") and not name.endswith("_")}
+    assert private - own - {"_replace", "_fields", "_asdict"} == set()

@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 4  # past this, threads wait for the interpreter lock
 
+_limiting = Lock()
+
 
 @cache
 def _blas() -> tuple[ThreadpoolController, int]:
@@ -33,32 +35,21 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_blas()[1])
 
 
-class _BlasLimit:
-    """The limit belongs to the process, so the first fit to start sets it and the last lifts it."""
-
-    def __init__(self) -> None:
-        self.lock, self.holders = Lock(), 0
-        self.limiter: Any = None
-
-
-_LIMIT = _BlasLimit()
-
-
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """BLAS's own threads only slow down products of cache size."""
-    limit = _LIMIT
-    with limit.lock:
-        if not limit.holders:
-            limit.limiter = _blas()[0].limit(limits=1)
-        limit.holders += 1
-    try:
+    """BLAS's own threads only slow down products of cache size.
+
+    The limit belongs to the process. So one caller at a time sets it and puts it back, or a fit
+    that overlaps another would take that one's limit for the original.
+    """
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        with _blas()[0].limit(limits=1):
+            yield
     finally:
-        with limit.lock:
-            limit.holders -= 1
-            if not limit.holders:
-                limit.limiter.restore_original_limits()
+        _limiting.release()
 
 
 def chunks(rows: int, most: int) -> list[slice]:
