@@ -177,7 +177,7 @@ def test_an_upload_never_replaces_a_file_and_the_code_reads_the_upload(bench):
     Path("trial.csv").write_text(theirs := survey(100, seed=1).to_csv(index=False))
     set_up(bench)
     assert fit(bench).n == 300 and '"trial (2).csv"' in bench.code
-    assert Path("trial.csv").read_text() == theirs
+    assert Path("trial.csv").read_text() == theirs and 'kept as "trial (2).csv"' in text(bench)
     upload(bench, survey())  # the same again is the same file, with its choices
     assert bench.fit.n == 300 and len(list(Path().glob("*.csv"))) == 2
 

@@ -71,6 +71,28 @@ def test_every_option_reaches_the_fit(bench, options):
     assert ("Hazard ratios" in text(bench)) == (options.get("link") == "cloglog")
 
 
+@pytest.mark.parametrize(
+    ("covariates", "options"),
+    [
+        (["dose"], {}),
+        (["dose", "site"], {}),
+        (["dose"], {"strata": "site", "cluster": "area"}),
+        (["dose"], {"subset": "adult", "cluster": "area"}),
+    ],
+)
+def test_a_group_that_is_left_out_is_not_fitted_whatever_its_columns_part(
+    bench, covariates, options
+):
+    data = designed()
+    set_up(bench, data, covariates)
+    choose(bench, {**options, "column": "site", "ticked groups of site": ["east"]})
+    click(bench, "Leave out the ticked groups")
+    data["kept"] = (data["site"] != "east") & (data["adult"] > 0 if "subset" in options else True)
+    options = {**options, "subset": "kept", "event": "continue", "levels": LEVELS}
+    assert_same(fit(bench), crm.fit(f"pain ~ {' + '.join(covariates)}", data, **options))
+    assert 'without "east" in site' in text(bench)
+
+
 def test_a_random_intercept(bench):
     data = survey(600).assign(ward=np.arange(600) % 30)
     data.loc[(data["ward"] < 8) & (data.index < 400), "pain"] = "Severe"
@@ -314,4 +336,4 @@ def test_long_work_says_what_it_is_doing(bench, monkeypatch):
     assert said == []
     set_up(bench, survey(40_000), name="large.csv")
     fit(bench)
-    assert said[:2] == ["Reading large.csv", "Fitting"] and any("effects" in s for s in said)
+    assert said[:3] == ["Reading large.csv", "", "Fitting"] and any("effects" in s for s in said)

@@ -67,6 +67,8 @@ def test_a_file_that_changed_or_went_missing_between_visits(bench):
     assert 'There is no column "dose"' in text(again) and again.values["levels"] == tuple(LEVELS)
     click(again, "Clear them")
     assert again.values["outcome"] is None and "has changed" not in text(again)
+    click(again, "Bring back the choices")
+    assert again.values["levels"] == tuple(LEVELS)
 
 
 def test_two_workbenches_in_a_folder_keep_each_others_choices(bench):

@@ -42,7 +42,9 @@ class ColumnEditor(Step):
         parts: list[Content] = [note(_summary(column)), Columns(*controls), self._unmatched(name)]
         if choices.shape == "column" and name == choices.outcome:
             return [*parts, note("This is the outcome. Order and merge its levels in step 2.")]
-        if kind == "number" or len(column.counts) > MOST_GROUPS_LISTED:
+        if len(column.counts) > MOST_GROUPS_LISTED:
+            return parts
+        if kind == "number" and not choices.column(name).grouping.dropped:
             return parts
         groups = self.table.groups(name, choices)
         options = {level.name: level.texts[0] for level in groups.found}
@@ -50,9 +52,10 @@ class ColumnEditor(Step):
         about = "The other groups are compared with it."
         reference = Select(f"reference of {name}", "Reference group", options, note=about)
         reference.value = first
+        self.bind(reference, partial(setattr, groups.grouping, "reference"))
         return [
             *parts,
-            self.bind(reference, partial(setattr, groups.grouping, "reference")),
+            reference if kind == "groups" else None,
             self.regrouping(f"groups of {name}", "groups", groups),
         ]
 
@@ -92,7 +95,10 @@ class ColumnEditor(Step):
 def _set_kind(choices: Choices, column: Column, kind: Kind) -> None:
     if kind == "number" and column.labels:
         use_codes(choices, column, True)
-    choices.column(column.name).kind = kind
+    chosen = choices.column(column.name)
+    chosen.kind = kind
+    if kind == "number":
+        chosen.grouping.merged, chosen.grouping.reference = {}, None
 
 
 def _keep_as_typed(choices: Choices, name: str, wanted: bool) -> None:
@@ -102,7 +108,7 @@ def _keep_as_typed(choices: Choices, name: str, wanted: bool) -> None:
 
 
 def _summary(column: Column) -> str:
-    values, blanks = column.counts.index, len(column.cells) - column.counts.sum()
+    values, blanks = column.counts.index, len(column.cells) - column.rows
     held = f": {listing(values[:8].tolist())}" + (" and more" if len(values) > 8 else "")
     if column.is_numeric and len(values) > 8:
         held = f", from {text_of(values[0].item())} to {text_of(values[-1].item())}"

@@ -39,6 +39,10 @@ class DataStep(ColumnEditor):
         parts = [*self._sources(), self._saving()]
         if choices is not None:
             self.choices = choices
+            if study.renamed_upload:
+                parts.append(
+                    note(f"{show(study.renamed_upload)} is kept as {show(choices.source)}.")
+                )
             parts += [self._sheets(), *self._continuity()]
             parts += [self.refusal(study.read_refusal, partial(self._follow, choices))]
             parts += [self._reading(), self.alert()]
@@ -104,6 +108,8 @@ class DataStep(ColumnEditor):
     def _continuity(self) -> list[Content]:
         """What the user should know about where the choices came from."""
         study, choices = self.study, self.choices
+        if study.cleared is not None:
+            return [self.button("undo clearing", "Bring back the choices", study.undo_clearing)]
         if choices.is_blank:
             others = {old.title: old for old in study.known if not old.is_blank and not old.bundled}
             copying = Select("copy", "Start from the choices made for", others)

@@ -87,7 +87,7 @@ class Workbench(Form):
         return html_note(lead) + "".join(results.html.values()), "\n\n".join(texts)
 
     def _current_results(self) -> Results | None:
-        self.study.update()
+        self.refresh()
         return None if self.study.mismatch() else self.study.results
 
     def say(self, words: str, share: float | None = None) -> None:

@@ -50,17 +50,16 @@ def find_hints(name: str, choices: Choices, table: LoadedTable) -> list[Hint]:
 
 
 def _identifier(column: Column, choices: Choices, table: LoadedTable) -> Iterator[Hint]:
-    name, values, rows = column.name, column.counts.index, column.counts.sum()
-    if name in choices.used_columns() and name not in choices.terms():
-        return  # as a cluster or a person, an ID is just what is wanted
+    name, values, rows = column.name, column.counts.index, column.rows
     if len(values) < FEWEST_ROWS_FOR_AN_ID:
         return
     if column.is_numeric:
-        is_serial = values[-1] - values[0] < 2 * rows and not (values % 1).any()
-        is_distinct = len(values) == rows and is_serial
+        is_distinct = column.is_serial
     else:
         is_distinct = 2 * len(values) > rows and column.usual_kind == "groups"
     if is_distinct or _ID_NAME.search(name):
+        if name in choices.used_columns() and name not in choices.terms():
+            return  # as a cluster or a person, an ID is just what is wanted
         text = f"{show(name)} looks like an ID: {len(values):,} different values in {rows:,} rows."
         fixes: Fixes = {}
         if name in choices.covariates:

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from crm_nb.errors import listing
 from crm_nb.widgets.actions import Button
 from crm_nb.widgets.controls import Checkbox, Checklist, Fold, Number, Radio, Select
 from crm_nb.widgets.page import Columns, Content, Row
@@ -136,6 +137,9 @@ class ModelStep(Step):
         if options.get("link") == "logit":
             del options["link"]
         said = [words.format(options[name]) for name, words in IN_USE.items() if options.get(name)]
+        for name, chosen in self.choices.columns.items():
+            if chosen.grouping.dropped and name in self.table.frame:
+                said.append(f"without {listing(chosen.grouping.dropped)} in {name}")
         return f"Also set: {'; '.join(said)}." if said else ""
 
 

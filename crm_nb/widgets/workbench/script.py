@@ -41,7 +41,9 @@ def write_script(choices: Choices, table: LoadedTable) -> Script:
     """The code for these choices, or a refusal that says which is still to be made."""
     loader = "crm.datasets.load" if choices.bundled else "crm.read_table"
     loading = _call(f"data = {loader}", [literal(choices.source)], table.options)
-    left, preparing, levels = _outcome(choices, table)
+    subset, preparing = _subset(choices, table)
+    left, lines, levels = _outcome(choices, table)
+    preparing += lines
     if choices.event is None:
         raise CrmError(
             "Choose the event in step 3. Continuing and stopping give slopes of opposite signs, "
@@ -58,7 +60,7 @@ def write_script(choices: Choices, table: LoadedTable) -> Script:
         options["levels"] = levels
     if common := [name for name in choices.terms() if name in choices.common]:
         options["common"] = common == choices.terms() or common
-    options |= choices.fit_options()
+    options |= choices.fit_options() | subset
     formula = f"{left} ~ {' + '.join(terms) or '1'}"
     fitting = _call("fit = crm.fit", [literal(formula), "data"], options)
     return Script(loading, "\n".join([*preparing, fitting]), _outputs(choices))
@@ -71,11 +73,27 @@ def _outputs(choices: Choices) -> tuple[Output, ...]:
         outputs.append(Output("Odds ratios", "ratios", "fit.odds_ratios()"))
     if choices.terms() and (link, choices.event) == ("cloglog", "stop"):
         outputs.append(Output("Hazard ratios", "ratios", "fit.hazard_ratios()"))
-    outputs.append(Output("Coefficients", "coefficients", "fit.summary()"))
+    outputs.append(Output("Coefficients", "coefficients", "crm.regression_table(fit)"))
     if choices.terms():
         outputs.append(Output("Effects", "effects", "crm.marginal_effects(fit)"))
         outputs.append(Output("Test of common slopes", "slopes", "crm.check_common_slopes(fit)"))
     return tuple(outputs)
+
+
+def _subset(choices: Choices, table: LoadedTable) -> tuple[dict[str, str], list[str]]:
+    """`subset=` for groups that are left out, so that their rows stay in any survey design."""
+    if not (left_out := table.left_out(choices)):
+        return {}, []
+    name, lines = "to fit", []
+    while name in table.frame:
+        name += "_"
+    wanted = _cell(name)
+    given = choices.options.get("subset")
+    lines.append(f"{wanted} = {f'{_cell(given)}.astype(object)' if given else True}")
+    for column, values in left_out.items():
+        lines += _as_text(table.column(column))
+        lines.append(f"{wanted} = {wanted}.mask({_cell(column)}.isin({literal(values)}), False)")
+    return {"subset": name}, lines
 
 
 def _outcome(choices: Choices, table: LoadedTable) -> tuple[str, list[str], list[Any]]:
@@ -100,7 +118,7 @@ def _outcome(choices: Choices, table: LoadedTable) -> tuple[str, list[str], list
     column = table.column(str(choices.outcome))
     # `fit` has checks of its own for an order that nobody gave it.
     is_untouched = not levels.grouping.order and not levels.replacements
-    return quote(column.name), _replace(column, levels), [] if is_untouched else values
+    return quote(column.name), _replace(column, levels.replacements), [] if is_untouched else values
 
 
 def _sums(levels: Levels, table: LoadedTable) -> list[str]:
@@ -135,9 +153,8 @@ def _status(column: Column, choices: Choices) -> list[str]:
 def _prepare(column: Column, choices: Choices, table: LoadedTable) -> list[str]:
     """The lines that make a covariate, or a column of the design, what the user said it is."""
     grouping, cells = choices.column(column.name).grouping, _cell(column.name)
-    is_regrouped = bool(grouping.merged or grouping.dropped)
     if column.name not in choices.terms():
-        return _replace(column, table.groups(column.name, choices)) if is_regrouped else []
+        return _merge(column, table.groups(column.name, choices)) if grouping.merged else []
     if table.kind(column.name, choices) == "number":
         if column.words or column.is_categorical:
             raise CrmError(
@@ -147,7 +164,8 @@ def _prepare(column: Column, choices: Choices, table: LoadedTable) -> list[str]:
             )
         return []
     groups = table.groups(column.name, choices)
-    lines, order = _replace(column, groups), [level.value for level in groups.reference_first]
+    lines = _replace(column, groups.replacements)
+    order = [level.value for level in groups.reference_first]
     unaided = list(column.rows_by_value)  # the order that `fit` would take
     if not column.is_numeric and not column.is_categorical:
         unaided.sort(key=str)
@@ -159,11 +177,17 @@ def _prepare(column: Column, choices: Choices, table: LoadedTable) -> list[str]:
     return lines if is_plainly_groups else [*lines, f'{cells} = {cells}.astype("category")']
 
 
-def _replace(column: Column, levels: Levels) -> list[str]:
+def _merge(column: Column, groups: Levels) -> list[str]:
+    """Merge groups of the design. Those that are left out keep their values, and so their place."""
+    merged = {old: new for old, new in groups.replacements.items() if new is not None}
+    return _replace(column, merged)
+
+
+def _replace(column: Column, replacements: Mapping[Any, Any]) -> list[str]:
     lines, cells = _as_text(column), _cell(column.name)
-    if levels.replacements:
+    if replacements:
         replacing = f"{cells} = {cells}.astype(object).replace"
-        lines.append(_call(replacing, [literal(levels.replacements)], {}))
+        lines.append(_call(replacing, [literal(replacements)], {}))
     return lines
 
 

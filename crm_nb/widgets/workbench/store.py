@@ -65,8 +65,12 @@ def to_json(value: Any) -> Any:
     if is_dataclass(value):
         kind: Any = type(value)
         blank = Choices("") if kind is Choices else kind()
+        if value == blank:
+            return {}
         given = {each.name: to_json(getattr(value, each.name)) for each in fields(value)}
-        return {name: item for name, item in given.items() if item != to_json(getattr(blank, name))}
+        return {
+            name: item for name, item in given.items() if item not in ({}, getattr(blank, name))
+        }
     if isinstance(value, dict):
         return {name: stored for name, item in value.items() if (stored := to_json(item)) != {}}
     return [to_json(item) for item in value] if isinstance(value, list | tuple) else value

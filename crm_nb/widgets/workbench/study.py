@@ -28,6 +28,8 @@ class Study:
         self.results: Results | None = None
         self.read_refusal: CrmError | None = None
         self.save_refusal: CrmError | None = None
+        self.cleared: Choices | None = None
+        self.renamed_upload: str | None = None  # the name that the chosen file was sent under
         self._fit_refusal: tuple[Any, CrmError] | None = None
         self._file_read: object = None  # which file, at which moment, `file` holds
         self._table_read: object = None
@@ -60,6 +62,7 @@ class Study:
         kept = store.keep_upload(self.folder, name, content)
         self.look_for_files()
         self.choose(kept)
+        self.renamed_upload = None if kept == name else name
 
     def look_for_files(self) -> None:
         self.files = store.data_files(self.folder)
@@ -68,6 +71,11 @@ class Study:
         fresh = _first_choices(choices.source, choices.bundled)
         set_option(fresh.reading, "sheet", choices.reading.get("sheet"))
         self._turn_to(fresh)
+        self.cleared, self.was_restored = choices, False
+
+    def undo_clearing(self) -> None:
+        if self.cleared is not None:
+            self._turn_to(self.cleared)
 
     def copy_choices(self, choices: Choices, other: Choices) -> None:
         """Take another table's choices, except for how its file is read."""
@@ -94,7 +102,7 @@ class Study:
         """Fit what is chosen, to the file as it now is."""
         self._check_content()
         self.update()
-        self.was_restored, self._fit_refusal = False, None
+        self.was_restored, self.cleared, self._fit_refusal = False, None, None
         choices, table = self.choices, self.table
         if choices is None or table is None:
             raise CrmError("Choose your data in step 1, and deal with any message there.")
@@ -145,6 +153,7 @@ class Study:
             self._store(self.choices)
             if self.choices.table != choices.table:
                 self.results, self.was_restored = None, False
+        self.cleared, self.renamed_upload = None, None
         self.known = [*(old for old in self.known if old.table != choices.table), choices]
 
     def _store(self, choices: Choices) -> None:
@@ -179,6 +188,9 @@ class Study:
             self.table = LoadedTable(choices, self.file)
         except CrmError as error:
             self.read_refusal = error
+        except Exception as error:  # the form must still be drawn, so that another can be chosen
+            self.read_refusal = CrmError(f"{show(choices.source)} could not be read: {error!r}")
+        self._announce("", None)
         self._table_read = file_wanted, _reading_choices(choices)  # now with any sheet found
 
     def _open(self, name: str) -> None:

@@ -85,12 +85,21 @@ class LoadedTable:
         return self._columns[name]
 
     def kind(self, name: str, choices: Choices) -> Kind:
-        return choices.column(name).kind or self.column(name).usual_kind
+        chosen = choices.column(name)
+        return chosen.kind or ("groups" if chosen.grouping.merged else self.column(name).usual_kind)
 
     def groups(self, name: str, choices: Choices) -> Levels:
         """A column's groups. In the outcome, letter case makes no new level, as in `fit`."""
         key = fold if choices.shape == "column" and name == choices.outcome else str
         return Levels(self.column(name).rows_by_value, choices.column(name).grouping, key)
+
+    def left_out(self, choices: Choices) -> dict[str, list[Any]]:
+        """For each column but the outcome, the values whose rows are not to be fitted."""
+        names = [name for name, chosen in choices.columns.items() if chosen.grouping.dropped]
+        if choices.shape == "column":
+            names = [name for name in names if name != choices.outcome]
+        found = {name: self.groups(name, choices).dropped for name in names if name in self.frame}
+        return {name: values for name, values in found.items() if values}
 
     def levels(self, choices: Choices) -> Levels | None:
         """The outcome's levels, once there is an outcome that has them."""
@@ -169,11 +178,11 @@ def use_codes(choices: Choices, column: Column, wanted: bool) -> None:
 
 def preview(frame: pd.DataFrame, names: list[str], first: int, last: int) -> list[list[str]]:
     """The two ends of a table as text, unrounded, each row after its number."""
-    ends = frame if len(frame) <= first + last else pd.concat([frame[:first], frame[-last:]])
-    rows = [
-        ["" if pd.isna(cell) else text_of(cell) for cell in row]
-        for row in ends[names].astype(object).itertuples(name=None)
-    ]
-    if len(ends) < len(frame):
-        rows.insert(first, ["…"] * (len(names) + 1))
+    is_cut = len(frame) > first + last
+    places = [*range(first), *range(-last, 0)] if is_cut else [*range(len(frame))]
+    columns = [frame.index[places], *(frame[name].array[places] for name in names)]
+    texts = [["" if pd.isna(cell) else text_of(cell) for cell in c.tolist()] for c in columns]
+    rows = list(map(list, zip(*texts, strict=True)))
+    if is_cut:
+        rows.insert(first, ["…"] * len(columns))
     return rows

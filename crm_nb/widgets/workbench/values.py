@@ -44,6 +44,19 @@ class Column:
         return counts[counts > 0]
 
     @cached_property
+    def rows(self) -> int:
+        """The rows that have a value."""
+        return int(self.counts.sum())
+
+    @cached_property
+    def is_serial(self) -> bool:
+        """Whether these are whole numbers that never repeat, with few left out between them."""
+        if not self.is_numeric or len(self.counts) != self.rows:
+            return False
+        values = self.counts.index.to_numpy(float)
+        return bool(values[-1] - values[0] < 2 * self.rows and not (values % 1).any())
+
+    @cached_property
     def has_literals(self) -> bool:
         """Whether code can spell the values. Others, such as dates, go by their text."""
         return all(isinstance(value, LITERALS) for value in self.counts.index[:COMMONEST].tolist())
