@@ -1,5 +1,6 @@
 """One of every kind of display, for the tests that print, save and compile them."""
 
+import tempfile
 from functools import cache
 
 import numpy as np
@@ -25,6 +26,13 @@ def people(levels, x="x", size=1500):
     return data.assign(w=rng.uniform(1, 3, size), psu=rng.integers(40, size=size))
 
 
+def class_marks(students):
+    with tempfile.TemporaryDirectory() as folder:
+        for number, student in enumerate(students[1:]):
+            crm.worksheet("gates", student, save=f"{folder}/{number}.json").check(6, "1 2 3")
+        return crm.mark(folder, students=students)
+
+
 @cache
 def tables(awkward):
     levels, x = (AWKWARD, LONG_NAME) if awkward else (PLAIN, "x")
@@ -32,6 +40,10 @@ def tables(awkward):
     small = crm.fit(f"y ~ {x}", data, event="continue")
     fit = crm.fit(f"y ~ {x} + group", data, event="continue", common=["group"])
     survey = crm.fit(f"y ~ {x} * group", data, event="continue", weights="w", cluster="psu")
+    halves = {f"half {k}": 2.0 * (data.index % (k + 2) > 0) for k in range(6)}
+    options = {"replicates": list(halves), "replicate_scale": 0.2, "weights": "w"}
+    replicated = crm.fit(f"y ~ {x}", data.assign(**halves), event="continue", **options)
+    marks = class_marks(levels)
     grouped = crm.fit("y ~ group", data, event="stop")
     return {
         "gates": crm.Gates.from_counts([4_000_000, 30, 0, 10], levels).table(),
@@ -56,6 +68,10 @@ def tables(awkward):
         ),
         "predictions by": crm.predictions(fit, by="group"),
         "differences": crm.marginal_effects(fit, x, by="group", kind="continue").differences(),
+        "replicates": crm.regression_table([small, replicated]),
+        "marks": marks,
+        "grades": marks.grades,
+        "hand-ins": marks.problems,
         "progress": crm.worksheet("gates").progress(),
     }
 

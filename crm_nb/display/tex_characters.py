@@ -30,7 +30,7 @@ _MATHS = {
     "≤": r"\leq",
     "∞": r"\infty",
     "√": r"\surd",
-    "✓": r"\surd",
+    "✓": r"\ifdefined\checkmark\checkmark\else\surd\fi",
     "✗": r"\times",
     "▸": r"\triangleright",
     "→": r"\rightarrow",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crm_nb import CrmError
+import crm_nb as crm
 from crm_nb.display.table import Table
 from crm_nb.display.text import number, percent, probability, short
 
@@ -38,7 +38,7 @@ def test_a_table_of_your_own_takes_any_frame():
         "(0.02)",
         "A note.",
     ]
-    with pytest.raises(CrmError, match="got a Series"):
+    with pytest.raises(crm.CrmError, match="got a Series"):
         Table(frame["se"], title="T")
 
 
@@ -130,3 +130,11 @@ def test_labels_are_escaped_only_where_the_console_lacks_them(encoding, printed,
     print(Table(pd.DataFrame({label: [label]}), title=label, sections=[label], notes=[label]))
     console.seek(0)
     assert console.read().count(printed) == 5
+
+
+def test_teaching_and_data_displays_print_as_ascii():
+    sheets = [crm.worksheet(topic) for topic in ("gates", "effects", "diagrams")]
+    verdicts = [sheets[0].check(1, answer) for answer in ([0.8, 0.625, 0.4], [0.2, 0.375, 0.6])]
+    gates = crm.Gates.from_counts([40, 30, 30])
+    others = [gates.diagram(level="B"), crm.explore(gates), crm.datasets.describe("mice")]
+    assert [text for text in map(repr, sheets + verdicts + others) if not text.isascii()] == []
