@@ -11,15 +11,13 @@ from crm_nb.design.columns import Source, read_numbers
 from crm_nb.design.formula import Survival
 from crm_nb.errors import CrmError, Remedy, show
 from crm_nb.fitting.outcomes import Outcome
+from crm_nb.fitting.repeats import carry_on, count_periods
 from crm_nb.fitting.roles import Roles, fractional, read_flags
 from crm_nb.fitting.sample import Sample
 from crm_nb.levels import MAX_LEVELS, plain
 
 MOST_PERIODS = MAX_LEVELS
 LATEST = 1e15  # whole numbers are exact up to here
-# Spells look like repeated people when this share of late starts could carry on an earlier row,
-# or when this share does carry on the row just above.
-MATCHED, ADJACENT = 0.9, 0.5
 
 
 def read_survival(names: Survival, source: Source, roles: Roles, levels: Any) -> Outcome:
@@ -68,7 +66,15 @@ def number_periods(sample: Sample) -> Sample:
     if spells.person is not None:
         _check_histories(sample, spells.person)
         return sample
-    return replace(sample, account=replace(sample.account, repeats_people=_carry_on(spells)))
+    if entry is None and sample.counts is None and count_periods(spells):
+        raise CrmError(
+            "The times run 1, 2, 3 down the table, so these look like rows for each person and "
+            "period, and Surv(time, status) would take each for another person. Write "
+            "Surv(start, time, status), where start is time - 1, and give id=. If every row is "
+            "another person, give id= a column of row numbers."
+        )
+    repeats = carry_on(spells, sample.data)
+    return replace(sample, account=replace(sample.account, repeats_people=repeats))
 
 
 def _periods(source: Source, roles: Roles, name: str) -> Array:
@@ -115,16 +121,3 @@ def _check_histories(sample: Sample, person: Index) -> None:
         if values is not None and role in roles:
             problem = f"two values of {show(roles[role])}"
             refuse(values[earlier] != values[later], problem, "Give each person one value.")
-
-
-def _carry_on(spells: Spells) -> bool:
-    """Do the rows that start late look like the sequels of other rows?"""
-    if spells.entry is None:
-        return False
-    starts = np.bincount(spells.entry, minlength=spells.gates + 1)[1:]
-    pauses = np.bincount(spells.exit[~spells.stopped], minlength=spells.gates + 1)[1:]
-    adjacent = (spells.entry[1:] == spells.exit[:-1]) & ~spells.stopped[:-1]
-    late = starts.sum()
-    return bool(
-        np.minimum(starts, pauses).sum() >= MATCHED * late or adjacent.sum() > ADJACENT * late
-    )
