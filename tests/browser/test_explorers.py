@@ -145,6 +145,22 @@ def test_a_saved_notebook_shows_its_last_picture_after_a_restart(open_notebook):
     expect(notebook.page.locator(".crm-snapshot")).to_be_hidden()
 
 
+def test_a_view_whose_kernel_was_restarted_says_what_to_do(open_notebook):
+    notebook, form = start(open_notebook, GATES.format(levels=None))
+    notebook.restart()
+    type_in(form, "People at D", "110")
+    expect(form).to_contain_text("run this cell again")
+
+
+def test_an_explorer_works_inside_another_widget(open_notebook):
+    boxed = "import ipywidgets\nipywidgets.HBox([ipywidgets.Label('beside'), explorer])"
+    source = GATES.format(levels=None).replace("crm.explore", "explorer = crm.explore")
+    notebook, form = start(open_notebook, f"{source}\n{boxed}")
+    assert 600 < form.bounding_box()["width"] < notebook.output(0).bounding_box()["width"]
+    type_in(form, "People at D", "110")
+    expect(form.locator("svg")).to_contain_text("55%")
+
+
 def test_a_narrow_window_wraps_and_hides_nothing(open_notebook):
     cells = [GATES.format(levels=AWKWARD), "crm.Gates.from_counts([40, 30, 20, 10])"]
     notebook, form = start(open_notebook, *cells, size=(800, 900))
