@@ -1,7 +1,8 @@
 """Time the explorers in a real JupyterLab: python benchmarks/widgets.py [--presses 30]
 
 Reports the kernel's time for a move, then key press to new picture and blank frames in a drag,
-beside `interact` with a matplotlib drawing of the same diagram and table.
+beside `interact` with a matplotlib drawing of the same diagram and table, and beside a widget
+that draws nothing but a number, which shows what Jupyter's own round trip takes.
 """
 
 import argparse
@@ -43,6 +44,15 @@ def draw(first=0.5, second=0.5, third=0.3):
     ax.axis("off")
     under.axis("off")
     plt.show()
+"""
+# The least that any widget can take, if Python is to answer: it draws one number.
+ROUND_TRIP = """
+import ipywidgets
+
+slider, shown = ipywidgets.IntSlider(50), ipywidgets.HTML()
+svg = '<svg height="20"><text role="img" aria-label="{0}" y="15">{0}</text></svg>'
+ipywidgets.dlink((slider, "value"), (shown, "value"), svg.format)
+ipywidgets.VBox([slider, shown])
 """
 KERNEL = """
 import time
@@ -147,8 +157,9 @@ def main():
         print(notebook.output(0).inner_text())
         lab.close_notebooks()
 
-        notebook = lab.open([EXPLORER, INTERACT], size=(1366, 1800)).run()
-        page, areas = notebook.page, {"explore": notebook.output(0), "interact": notebook.output(1)}
+        notebook = lab.open([EXPLORER, INTERACT, ROUND_TRIP], size=(1366, 2100)).run()
+        page, names = notebook.page, ["explore", "interact", "one number"]
+        areas = {name: notebook.output(position) for position, name in enumerate(names)}
         areas["interact"].locator("img").wait_for()
         times = {name: [] for name in areas}
         for count in range(presses):
@@ -156,7 +167,7 @@ def main():
                 times[name].append(press(page, area, "ArrowLeft" if count % 2 else "ArrowRight"))
         for name, area in areas.items():
             blank = blank_frames(page, area)
-            print(f"{name:9} {median(times[name]):4.0f} ms from key press to picture; {blank}")
+            print(f"{name:10} {median(times[name]):4.0f} ms from key press to picture; {blank}")
         print(
             f"explore is {median(times['interact']) / median(times['explore']):.1f} times as fast"
         )

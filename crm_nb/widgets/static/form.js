@@ -23,6 +23,7 @@ class View {
     this.body = create("div", "crm-column");
     this.notice = create("div", "crm-notice");
     this.root.append(this.body, this.notice);
+    el.style.minWidth = "0"; // so that it can shrink in a row of widgets
     el.append(this.root);
     this.channel = new Channel(model, (waiting) => this.showWaiting(waiting));
     this.widths = new Map();
