@@ -1,6 +1,7 @@
 """A fit's coefficients with their errors, and with Wald or profile-likelihood intervals."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -47,8 +48,9 @@ def coefficient_table(
     confidence: float,
     columns: list[int] | None = None,
     profile: bool = False,
+    sd: Columns | None = None,
 ) -> Estimates:
-    """The frame goes gate by gate, and the display shows each parameter once."""
+    """The frame goes gate by gate, and the display shows each parameter once, then any `sd`."""
     spec, variance = solution.specification, solution.variance
     cells, listing = list_cells(spec, columns), list_parameters(spec, columns)
     places = cells.gates, cells.columns
@@ -64,14 +66,19 @@ def coefficient_table(
         distances = _profile_distances(solution, wanted, variance.critical(confidence))
         by_gate = _with_limits(by_gate, distances[:, : len(each_cell)])
         displayed = _with_limits(displayed, distances[:, len(each_cell) :])
+    labels, sections = listing.labels, listing.sections
+    if sd is not None:
+        displayed = {name: np.append(values, sd[name]) for name, values in displayed.items()}
+        labels = [*labels, f"SD between groups of {solution.problem.formula.group}"]
+        sections = [*sections, "Random intercept"]
     event, *details = spec.coefficient_notes()
     return Estimates(
         pd.DataFrame({**cells.keys, **by_gate}),
         title=title,
-        words={"Term": listing.labels},
+        words={"Term": labels},
         confidence=confidence,
-        sections=listing.sections,
-        legend=(listing.labels, listing.sections),
+        sections=sections,
+        legend=(labels, sections),
         notes=[event, *details, *notes, variance.note],
         displayed=displayed,
     )
@@ -82,14 +89,22 @@ def _profile_distances(solution: Solution, combinations: Array, critical: float)
     problem = solution.problem
     distinct, back = np.unique(combinations, axis=0, return_inverse=True)
     directions = distinct @ solution.user_directions()[: distinct.shape[1]]
-    distances = np.full((2, len(distinct)), np.nan)
+    distances, origin = np.full((2, len(distinct)), np.nan), solution.origin
+
+    def both_sides(direction: Array, posed: Problem) -> Array:
+        """In standard errors, which is the scale on which it must settle."""
+        return np.array(
+            [
+                profile_distance(posed.objective(likelihood), origin, side * direction, critical)
+                for side in (-1, 1)
+            ]
+        )
+
     with solving():
-        likelihood = problem.likelihood()
+        likelihood, errors = problem.likelihood(), row_lengths(directions @ origin.factor.root())
         for place in with_progress(np.flatnonzero(distinct.any(axis=1)), "Profile intervals"):
-            for side, sign in enumerate((-1, 1)):
-                objective, direction = problem.objective(likelihood), sign * directions[place]
-                distance = profile_distance(objective, solution.optimum, direction, critical)
-                distances[side, place] = distance
+            standard = directions[place] / errors[place]
+            distances[:, place] = errors[place] * problem.settled(partial(both_sides, standard))
     return distances[:, back.ravel()]
 
 

@@ -11,6 +11,7 @@ from crm_nb.design.columns import Source
 from crm_nb.design.formula import parse
 from crm_nb.errors import CrmError, Remedy, show
 from crm_nb.fitting.intake import read_sample
+from crm_nb.fitting.intercepts import check_options, read_intercept
 from crm_nb.fitting.problem import learn_design, pose
 from crm_nb.fitting.results import Fit
 from crm_nb.fitting.roles import Roles
@@ -43,11 +44,13 @@ def fit(
     censored: str | None = None,
     only_at: Mapping[str, int | Iterable[int]] | None = None,
     firth: bool = False,
+    unobserved_sd: float | None = None,
 ) -> Fit:
     """Fit a continuation-ratio model to a pandas, polars or Arrow table.
 
     formula: "outcome ~ terms"; "low + middle + high ~ terms" for a column of counts per level;
         "Surv(time, status) ~ terms" or "Surv(start, stop, status) ~ terms" for time to an event.
+        A term (1 | group) adds a normal intercept for each group, shared by all its gates.
     event: required. "continue" or "stop": what the coefficients describe at each gate.
     levels: lowest first. Optional for an ordered Categorical, a bool or consecutive integers.
     common: True, or the terms that have one slope for all gates.
@@ -62,6 +65,7 @@ def fit(
     censored: a column that is true where someone reached their level, but its gate is undecided.
     only_at: the gates where a term enters. Those who lack it are left out only there.
     firth: penalise the likelihood, which gives finite estimates under separation.
+    unobserved_sd: the assumed SD of a normal trait of each person's, shared by all their gates.
 
     >>> import crm_nb as crm
     >>> mice = crm.datasets.load("mice")
@@ -70,8 +74,6 @@ def fit(
     (1435, [0.00639, 0.01737])
     """
     parsed, modelled, curve = parse(formula), check_event(event), find_link(link)
-    if parsed.group:
-        raise CrmError("(1 | group) cannot be fitted yet.")
     for option, value in {"robust": robust, "firth": firth}.items():
         if not isinstance(value, bool | np.bool_):
             raise CrmError(f"{option}= is True or False; got {show(value)}.")
@@ -79,6 +81,7 @@ def fit(
     design = {"weights": weights, "cluster": cluster, "strata": strata, "replicates": replicates}
     roles = Roles(Source(data), {**names, **design, "group": parsed.group})
     survey = SurveyOptions(bool(robust), replicate_scale, lonely_strata)
+    check_options(parsed, roles, unobserved_sd, bool(robust), bool(firth))
     if firth and survey.apply_to(roles):
         raise CrmError(
             "Firth's penalty assumes independent, unweighted people, and design-based errors are "
@@ -91,6 +94,7 @@ def fit(
     with solving():
         sample = read_sample(parsed, roles, levels, survey, limited, present).merged()
         trends = term_trends(parsed, trend, sample.spells.gates)
-        settings = Settings(modelled, curve, present(sample.levels), shared, trends, bool(firth))
+        entering, intercept = present(sample.levels), read_intercept(parsed, sample, unobserved_sd)
+        settings = Settings(modelled, curve, entering, shared, trends, bool(firth), intercept)
         matrix = learn_design(parsed, settings, sample)
         return Fit(solve(pose(parsed, settings, sample, matrix), matrix))

@@ -1,6 +1,6 @@
 """A model, its data and its options: everything needed to find an estimate."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,14 +9,17 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import Coordinates
 from crm_nb.core.firth import Penalised
+from crm_nb.core.intercept_sd import NODES, until_settled
 from crm_nb.core.likelihood import Likelihood, Objective
 from crm_nb.core.parameters import ParameterMap
+from crm_nb.core.random_intercept import Integrated, Sharing
 from crm_nb.design.covariates import term_gaps
 from crm_nb.design.factors import Data
 from crm_nb.design.formula import Formula
 from crm_nb.design.matrix import Design, Matrix
 from crm_nb.errors import CrmError, show
 from crm_nb.fitting.limits import check_counts
+from crm_nb.fitting.patterns import patterns
 from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.settings import INTERCEPT, Settings
 from crm_nb.model.specification import event_sign
@@ -32,6 +35,7 @@ class Problem:
     design: Design
     certain: Array | None
     coordinates: Coordinates
+    nodes: int = NODES[0]  # of the quadrature over a random intercept
 
     @property
     def parameters(self) -> ParameterMap:
@@ -41,11 +45,34 @@ class Problem:
     @property
     def size(self) -> int:
         """How many parameters are estimated."""
-        return self.parameters.size
+        return self.parameters.size + self.estimates_sd
+
+    @property
+    def estimates_sd(self) -> bool:
+        """If so, it is the last of the solver's parameters."""
+        return self.settings.intercept is not None and self.settings.intercept.sd is None
+
+    @property
+    def integrates(self) -> bool:
+        return self.settings.intercept is not None and self.settings.intercept.sd != 0
+
+    @property
+    def group_sizes(self) -> Array:
+        """The people under each code of (1 | group). One who moves counts in each of theirs."""
+        sample = self.sample
+        assert sample.group is not None
+        if (person := sample.spells.person) is None:
+            return np.bincount(sample.group, sample.counts)
+        rows = patterns([sample.group, person], len(sample))[1]
+        return np.bincount(sample.group[rows], sample.row_counts[rows])
+
+    @property
+    def group_count(self) -> int:
+        return int(np.count_nonzero(self.group_sizes))
 
     @property
     def can_use_firth(self) -> bool:
-        return self.sample.survey is None
+        return self.sample.survey is None and self.settings.intercept is None
 
     def matrix(self, data: Data | None = None) -> Matrix:
         if data is None:
@@ -64,7 +91,24 @@ class Problem:
         return Likelihood(matrix, spells, self.coordinates, link if sign > 0 else link.mirror)
 
     def objective(self, likelihood: Likelihood) -> Objective:
-        return Penalised(likelihood) if self.settings.firth else likelihood
+        return Penalised(likelihood) if self.settings.firth else self.unpenalised(likelihood)
+
+    def unpenalised(self, likelihood: Likelihood) -> Likelihood | Integrated:
+        return self.integrated(likelihood) if self.integrates else likelihood
+
+    def integrated(self, likelihood: Likelihood) -> Integrated:
+        assert self.settings.intercept is not None
+        group, person = self.sample.group, self.sample.spells.person
+        if group is not None:
+            return Integrated(likelihood, Sharing(group, pooled=True), self.nodes)
+        sharing = Sharing(np.arange(len(self.sample)) if person is None else person, pooled=False)
+        return Integrated(likelihood, sharing, self.nodes, self.settings.intercept.sd)
+
+    def settled(self, work: Callable[["Problem"], Array]) -> Array:
+        """Away from the maximum, a random intercept may need more nodes than it did there."""
+        if not self.integrates:
+            return work(self)
+        return until_settled(self.nodes, lambda nodes: work(replace(self, nodes=nodes)))
 
     def people_with(self, values: Mapping[str, Any], everywhere: bool = True) -> Data:
         """Everyone's covariates, with the named ones set to one value for all.

@@ -10,6 +10,7 @@ from crm_nb.core.algebra import Array, tail_sums
 from crm_nb.core.parallel import total
 from crm_nb.errors import CrmError, unknown
 from crm_nb.fitting.coefficients import cell_errors, coefficient_table, find_columns
+from crm_nb.fitting.group_sd import SD_METHOD, ZERO_SD, group_intercepts, sd_numbers, sd_table
 from crm_nb.fitting.solution import Solution
 from crm_nb.fitting.summary import fit_notes
 from crm_nb.gates.gates import Gates
@@ -68,6 +69,11 @@ class Fit:
         return pd.DataFrame(root @ root.T, self.specification.names(), self.specification.names())
 
     @property
+    def sd(self) -> float | None:
+        """Of the random intercept, estimated or given. None if there is no such intercept."""
+        return self.solution.sd
+
+    @property
     def n(self) -> int:
         return round(self.solution.problem.sample.people)
 
@@ -96,7 +102,33 @@ class Fit:
         problem = self.solution.problem
         title = f"Continuation-ratio model for {DOING[self.event]}: {problem.formula.text}"
         notes = fit_notes(problem, self.loglik, self.aic, self.bic)
-        return coefficient_table(self.solution, title, notes, confidence)
+        if not problem.estimates_sd:
+            return coefficient_table(self.solution, title, notes, confidence)
+        sd = sd_numbers(self.solution, confidence)
+        notes += [ZERO_SD] * (self.sd == 0) + [SD_METHOD]
+        return coefficient_table(self.solution, title, notes, confidence, sd=sd)
+
+    def sd_interval(self, confidence: float = 0.95) -> Estimates:
+        """The SD of (1 | group), with its profile-likelihood interval and its test against 0.
+
+        >>> import crm_nb as crm
+        >>> d = {"ward": list("abcd"), "low": [9, 2, 5, 14], "high": [3, 11, 6, 1]}
+        >>> f = crm.fit("low + high ~ (1 | ward)", d, event="continue")
+        >>> f.sd_interval().to_frame()[["estimate", "lower", "upper"]].round(1).to_numpy().tolist()
+        [[1.4, 0.6, 4.0]]
+        """
+        return sd_table(self.solution, confidence)
+
+    def group_intercepts(self, confidence: float = 0.95) -> Estimates:
+        """The predicted intercept of each group in (1 | group). Add `.plot()` to see them in order.
+
+        >>> import crm_nb as crm
+        >>> d = {"ward": list("abcd"), "low": [9, 2, 5, 14], "high": [3, 11, 6, 1]}
+        >>> f = crm.fit("low + high ~ (1 | ward)", d, event="continue")
+        >>> f.group_intercepts().to_frame()["estimate"].round(1).tolist()
+        [-0.6, 1.8, 0.5, -1.7]
+        """
+        return group_intercepts(self.solution, confidence)
 
     def confint(
         self, method: str = "wald", confidence: float = 0.95, terms: Iterable[str] | None = None

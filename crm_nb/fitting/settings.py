@@ -1,10 +1,11 @@
 """What the options of `fit` say about each term's coefficients."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from crm_nb.core.algebra import Mask
 from crm_nb.core.links import Link
@@ -20,6 +21,15 @@ INTERCEPT = -1  # its position among the terms
 
 
 @dataclass(frozen=True, eq=False)
+class RandomIntercept:
+    """One for each `group`, with an estimated SD; or one for each person, with a given `sd`."""
+
+    group: str | None = None
+    labels: pd.Index = field(default_factory=lambda: pd.Index([]))  # of the sample's group codes
+    sd: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Settings:
     event: Event
     link: Link
@@ -27,6 +37,7 @@ class Settings:
     common: Mask
     trends: Mapping[int, Trend]
     firth: bool
+    intercept: RandomIntercept | None = None
 
     def column_trends(self, design: Design) -> dict[int, Trend]:
         return {c: self.trends[t] for c, t in enumerate(design.term_of) if t in self.trends}

@@ -11,9 +11,11 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import SolverParams, UserParams
 from crm_nb.core.existence import NoEstimateError
+from crm_nb.core.intercept_sd import FlatError, Integral, absorbs_groups, estimate, off_the_boundary
 from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
 from crm_nb.core.parallel import serial_blas
+from crm_nb.core.random_intercept import MOST_SD, UnboundedError
 from crm_nb.core.sandwich import Jackknife, sandwich
 from crm_nb.core.starts import approach
 from crm_nb.core.variance import Variance
@@ -21,6 +23,7 @@ from crm_nb.design.matrix import Matrix
 from crm_nb.display.progress import with_progress
 from crm_nb.errors import CrmError, show
 from crm_nb.fitting.diagnosis import diagnose
+from crm_nb.fitting.intercepts import check_identified, unidentified
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.summary import errors_note
 from crm_nb.model.specification import Specification
@@ -44,6 +47,7 @@ class Solution:
     problem: Problem
     optimum: Optimum
     assessed: Assessment | None = None
+    plain_loglik: float = np.nan  # without the random intercept, if there is one
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -66,7 +70,19 @@ class Solution:
             noise=problem.coordinates.noise,
             trends=settings.column_trends(problem.design),
             certain=problem.certain,
+            sd=self.sd,
         )
+
+    @property
+    def sd(self) -> float | None:
+        if (intercept := self.problem.settings.intercept) is None:
+            return None
+        return float(self.optimum.params[-1]) if intercept.sd is None else intercept.sd
+
+    @property
+    def origin(self) -> Optimum:
+        """Where searches under a restriction start."""
+        return off_the_boundary(self.optimum) if self.problem.estimates_sd else self.optimum
 
     @property
     def loglik(self) -> float:
@@ -79,8 +95,12 @@ class Solution:
 
     @cached_property
     def variance(self) -> Variance:
+        """With a random intercept, the last row is its SD's, which is 0 if the SD was given."""
         to_user = self.problem.coordinates.to_user
-        return self.solver_variance.mapped(lambda root: to_user(SolverParams(root)))
+        variance = self.solver_variance.mapped(lambda root: to_user(SolverParams(root)))
+        if self.sd is None or self.problem.estimates_sd:
+            return variance
+        return variance.mapped(lambda root: np.pad(root, ((0, 1), (0, 0))))
 
     def user_directions(self) -> Array:
         """Row i turns the solver's parameters into the user's i-th."""
@@ -103,16 +123,43 @@ def solving() -> Iterator[None]:
 def solve(problem: Problem, matrix: Matrix | None = None) -> Solution:
     with solving():
         likelihood = problem.likelihood(matrix)
-        optimum = find_optimum(problem, likelihood, approach(likelihood))
-        return Solution(problem, optimum, assess(problem, likelihood, optimum))
+        if problem.estimates_sd:
+            check_identified(problem)
+        optimum = plain = find_optimum(problem, likelihood, approach(likelihood), plain=True)
+        if problem.integrates:
+            optimum, nodes = _integrate(problem, likelihood, plain)
+            problem = replace(problem, nodes=nodes)
+        return Solution(problem, optimum, assess(problem, likelihood, optimum), plain.value)
+
+
+def _integrate(problem: Problem, likelihood: Likelihood, plain: Optimum) -> Integral:
+    objective = problem.integrated(likelihood)
+    if problem.estimates_sd and absorbs_groups(objective, plain):
+        raise unidentified(problem, "the other terms already give each group its own intercept")
+    try:
+        return estimate(objective, plain)
+    except UnboundedError:
+        cause = (
+            f"the likelihood keeps rising as it grows towards {MOST_SD:g} and beyond, as it does "
+            "when the people of each group all have one outcome"
+        )
+    except FlatError:
+        cause = "the likelihood is much the same whatever its value"
+    raise unidentified(problem, cause, alone=bool(problem.group_sizes.max() == 1))
 
 
 def find_optimum(
-    problem: Problem, likelihood: Likelihood, start: Array, tolerance: float | None = None
+    problem: Problem,
+    likelihood: Likelihood,
+    start: Array,
+    tolerance: float | None = None,
+    plain: bool = False,
 ) -> Optimum:
+    """With `plain`, any random intercept is left out."""
     tolerance = FIRTH_TOLERANCE if problem.settings.firth else tolerance
     try:
-        return maximise(problem.objective(likelihood), start, tolerance)
+        objective = likelihood if plain and problem.integrates else problem.objective(likelihood)
+        return maximise(objective, start, tolerance)
     except NoEstimateError as error:
         cause = error.cause
     raise diagnose(problem, cause)
@@ -125,13 +172,16 @@ def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assess
         loglik = point.value
         variance = Variance(Cholesky(point.information, likelihood.independent).root())
     elif sample.survey is None:
-        variance = Variance(optimum.factor.root())
+        root = optimum.factor.root()
+        if problem.estimates_sd and optimum.params[-1] == 0:
+            root[-1] = 0
+        variance = Variance(root)
     elif sample.survey.replicate_scale is not None:
         moves = np.array(list(_replicate_params(problem, likelihood, optimum))) - optimum.params
         variance = Variance(np.sqrt(sample.survey.replicate_scale) * moves.T)
     else:
         design = sample.units(), sample.likelihood_weight, sample.cluster is not None
-        variance, jackknife = sandwich(likelihood, optimum, *design)
+        variance, jackknife = sandwich(problem.unpenalised(likelihood), optimum, *design)
     df = np.inf if sample.survey is None else sample.survey.df
     return Assessment(
         loglik, replace(variance, df=df, note=errors_note(sample, variance)), jackknife

@@ -11,6 +11,7 @@ MOST_RISK_SETS = 12
 
 def fit_notes(problem: Problem, loglik: float, aic: float, bic: float) -> list[str]:
     notes = sample_notes(problem)
+    notes += filter(None, [intercept_note(problem)])
     if references := [f"{name} = {group}" for name, group in problem.design.references.items()]:
         notes.append(f"Reference groups: {'; '.join(references)}.")
     if not np.isnan(aic):
@@ -22,6 +23,20 @@ def fit_notes(problem: Problem, loglik: float, aic: float, bic: float) -> list[s
             'trust confint("profile") over these intervals.'
         )
     return notes
+
+
+def intercept_note(problem: Problem) -> str:
+    """Who shares a random intercept, if there is one."""
+    if (intercept := problem.settings.intercept) is None:
+        return ""
+    if intercept.group is None:
+        note = "Each person's intercept is an unobserved trait, whose SD is assumed, not estimated."
+    else:
+        note = f"Each of the {problem.group_count:,} groups of {intercept.group} has one intercept."
+    entry, first = problem.sample.spells.entry, problem.sample.first
+    if entry is not None and (entry if first is None else entry[first]).any():
+        note += " For those who enter late, it is taken to be normal when they enter."
+    return note
 
 
 def sample_notes(problem: Problem) -> list[str]:

@@ -94,7 +94,8 @@ def average(
             spread[group, :, :, np.arange(len(rows))] = np.moveaxis(own, -1, 0) / totals[group]
             return spread.reshape(count, -1)
 
-        variance = _variance(solution, groups, jacobian, influence)
+        estimated = jacobian[:, : solution.problem.size]  # a given SD has no error
+        variance = _variance(solution, groups, estimated, influence)
     return Averages(np.where(nobody, np.nan, estimate).reshape(-1, size), variance)
 
 
@@ -124,5 +125,6 @@ def _variance(
         return replace(usual, root=jacobian @ usual.root + np.sqrt(scale) * moves)
     problem = replace(solution.problem, sample=sample)
     design = sample.units(), solution.assessment.jackknife
-    found = with_averages(problem.likelihood(), solution.optimum, *design, jacobian, influence)
+    objective = problem.unpenalised(problem.likelihood())
+    found = with_averages(objective, solution.optimum, *design, jacobian, influence)
     return replace(found, df=usual.df, note=usual.note)

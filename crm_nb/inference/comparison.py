@@ -11,6 +11,8 @@ from crm_nb.core.parallel import chunks, each
 from crm_nb.core.products import CACHE_CELLS
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
+from crm_nb.fitting.group_sd import boundary_p_value
+from crm_nb.fitting.patterns import patterns
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.solution import Solution, solving
@@ -18,6 +20,10 @@ from crm_nb.fitting.summary import people_or_spells
 from crm_nb.inference.restrictions import UNTESTED, Test, method_note, shown_tests, wald_test
 
 EXPLAINED = 1 - 1e-11  # a column this well explained by another model's is inside that model
+BOUNDARY = (
+    "An SD cannot be below 0, so a test that adds one takes the mean of the p-values on df and on "
+    "df - 1."
+)
 
 
 def compare(*fits: Fit) -> Table:
@@ -58,6 +64,7 @@ def compare(*fits: Fit) -> Table:
             *(f"Model {number}: {name}" for number, name in enumerate(names, 1)),
             *notes,
             *([method_note(solutions[0])] if len(notes) < len(fits) - 1 else []),
+            *[BOUNDARY] * (len({problem.estimates_sd for problem in problems}) > 1),
         ],
     )
 
@@ -72,6 +79,9 @@ def _freedom(problem: Problem) -> int:
 def _test(small: Solution, large: Solution) -> tuple[Test, str]:
     if small.problem.settings.firth or large.problem.settings.firth:
         return UNTESTED, "Firth's penalty differs between models; use check_terms on the larger"
+    adds_sd = large.problem.estimates_sd and not small.problem.integrates
+    if not (adds_sd or _same_intercept(small.problem, large.problem)):
+        return UNTESTED, "their random intercepts differ"
     inside = _embedding(small.problem, large.problem)
     if (
         inside is None
@@ -82,10 +92,21 @@ def _test(small: Solution, large: Solution) -> tuple[Test, str]:
         return UNTESTED, "they are the same model"
     if large.problem.sample.survey is None:
         statistic = max(2 * (large.loglik - small.loglik), 0.0)
-        return Test(statistic, df, special.chdtrc(df, statistic)), ""
+        p = boundary_p_value(statistic, df) if adds_sd else special.chdtrc(df, statistic)
+        return Test(statistic, df, p), ""
     if df != large.problem.size - small.problem.size:
         return UNTESTED, "a Wald test needs a finite intercept in every period"
     return wald_test(large, linalg.qr(inside)[0][:, -df:].T), ""
+
+
+def _same_intercept(one: Problem, other: Problem) -> bool:
+    """The same groups, under whatever names; or the same given SD; or no random intercept."""
+    if one.estimates_sd and other.estimates_sd:
+        codes = [problem.sample.as_given.group for problem in (one, other)]
+        crossed = len(patterns(codes, len(one.sample.as_given))[1])
+        return crossed == one.group_count == other.group_count
+    first, second = (p.settings.intercept.sd if p.settings.intercept else 0 for p in (one, other))
+    return first == second
 
 
 def _embedding(small: Problem, large: Problem) -> Array | None:
@@ -173,4 +194,6 @@ def _describe(problem: Problem) -> str:
             parts.append(f"{what}: {', '.join(terms)}")
     for term, trend in settings.trends.items():
         parts.append(f"{design.terms[term].label if term >= 0 else 'Intercept'} in {trend.text}")
+    if settings.intercept is not None and settings.intercept.sd is not None:
+        parts.append(f"unobserved SD {settings.intercept.sd:g}")
     return "; ".join(parts + ["Firth"] * settings.firth)

@@ -1,4 +1,4 @@
-"""Draws resamples under a fit's own design. A resample only reweights the rows."""
+"""Draws resamples under a fit's own design. Most resamples only reweight the rows."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,6 +8,8 @@ from itertools import count
 import numpy as np
 
 from crm_nb.core.algebra import Array, Index
+from crm_nb.fitting.patterns import patterns
+from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.sample import Sample
 
 ONE_BY_ONE = 12  # drawing units singly beats a multinomial until a row stands for this many
@@ -43,6 +45,25 @@ def draw_resamples(rows: Sample, rng: np.random.Generator) -> tuple[Sample, Iter
             yield replace(resample, unmerged=partial(_unmerged, rows, pattern, resample, number))
 
     return sample, resamples()
+
+
+def draw_groups(problem: Problem, rng: np.random.Generator) -> Iterator[Problem]:
+    """Endless resamples of whole groups. One that is drawn twice has two intercepts."""
+    rows, intercept = problem.sample.as_given, problem.settings.intercept
+    assert rows.group is not None and intercept is not None
+    order, sizes = np.argsort(rows.group, kind="stable"), np.bincount(rows.group)
+    groups, begins = np.flatnonzero(sizes), np.cumsum(sizes) - sizes
+    while True:
+        drawn = rng.choice(groups, len(groups))
+        group = np.repeat(np.arange(len(drawn)), sizes[drawn])
+        shifts = begins[drawn] - (np.cumsum(sizes[drawn]) - sizes[drawn])
+        sample = replace(rows.take(order[np.arange(len(group)) + shifts[group]]), group=group)
+        if sample.spells.person is not None:
+            person = patterns([group, sample.spells.person], len(sample))[0]
+            sample = replace(sample, spells=replace(sample.spells, person=person))
+        relabelled = replace(intercept, labels=intercept.labels[drawn])
+        settings = replace(problem.settings, intercept=relabelled)
+        yield replace(problem, settings=settings, sample=sample.merged())
 
 
 def _drawer(

@@ -130,4 +130,7 @@ def _table(solution: Solution, terms: list[str], tests: list[Test], title: str, 
     frame = pd.DataFrame(tests, columns=Test._fields)
     frame.insert(0, "term", terms)
     shown = pd.DataFrame({"Term": terms, **shown_tests(frame)})
-    return Table(frame, title=title, shown=shown, notes=[note, method_note(solution)])
+    notes = [note, method_note(solution)]
+    if solution.sd is not None:
+        notes.append("The coefficients tested are conditional on the random intercept.")
+    return Table(frame, title=title, shown=shown, notes=notes)

@@ -19,15 +19,19 @@ from crm_nb.display.progress import with_progress
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError
 from crm_nb.fitting.limits import check_levels_seen
-from crm_nb.fitting.problem import certain_outcomes, pose
+from crm_nb.fitting.problem import Problem, certain_outcomes, pose
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
-from crm_nb.fitting.solution import Solution, find_optimum, solving
-from crm_nb.inference.draws import draw_resamples
+from crm_nb.fitting.solution import Solution, find_optimum, solve, solving
+from crm_nb.inference.draws import draw_groups, draw_resamples
 from crm_nb.model.estimates import Columns, Estimates, check_confidence, intervals
 from crm_nb.model.model import generator
 
 MOST_TOGETHER = 50  # resamples that share their first steps
+CONDITIONAL = (
+    "Coefficients and ratios are conditional on the random intercept; probabilities and effects "
+    "are averaged over it."
+)
 
 
 class Bootstrap(Estimates):
@@ -48,9 +52,9 @@ def bootstrap(
     """Standard errors and percentile intervals for any statistic of a fit.
 
     `statistic` takes a Fit and returns a number, an array, a Series, a DataFrame or one of this
-    library's tables; by default, the parameters. People are resampled, or clusters within strata
-    when the fit has them. A resample with no finite estimate is left out and counted. A fit with
-    replicate weights uses those as its resamples.
+    library's tables; by default, the parameters. People are resampled, or clusters within strata,
+    or the groups of a random intercept. A resample with no finite estimate is left out and
+    counted. A fit with replicate weights uses those as its resamples.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
@@ -66,15 +70,17 @@ def bootstrap(
         raise CrmError(f"resamples is a whole number from 2, such as 1000; got {resamples!r}.")
     original, rows = statistic(fit), solution.problem.sample.as_given
     estimate, keys = _values(original), _keys(original)
-    if rows.replicates is None:
+    refits: Iterator[Solution | CrmError]
+    if solution.problem.estimates_sd:
+        refits = map(_solve_anew, islice(draw_groups(solution.problem, generator(rng)), resamples))
+    elif rows.replicates is None:
         sample, draws = draw_resamples(rows, generator(rng))
+        refits = _refits(solution, sample, islice(draws, resamples))
     else:
         resamples = rows.replicates.shape[1]
-        sample, draws = rows, map(rows.replicate, range(resamples))
+        refits = _refits(solution, rows, map(rows.replicate, range(resamples)))
     results, reasons = [], []
-    for refit in with_progress(
-        _refits(solution, sample, islice(draws, resamples)), "Resampling", resamples
-    ):
+    for refit in with_progress(refits, "Resampling", resamples):
         try:
             if isinstance(refit, CrmError):
                 raise refit
@@ -96,7 +102,9 @@ def bootstrap(
             f"The first: {reasons[0]}"
         )
     with np.errstate(invalid="ignore"):
-        numbers, notes = _summarise(rows, estimate, table, confidence, reasons)
+        numbers, notes = _summarise(solution.problem, estimate, table, confidence, reasons)
+    if solution.sd is not None:
+        notes.append(CONDITIONAL)
     words = {name.title(): ["" if pd.isna(v) else str(v) for v in keys[name]] for name in keys}
     frame = pd.DataFrame({**keys, **numbers})
     result = Bootstrap(frame, title="Bootstrap", words=words, confidence=confidence, notes=notes)
@@ -105,9 +113,11 @@ def bootstrap(
 
 
 def _summarise(
-    rows: Sample, estimate: Array, table: Array, confidence: float, reasons: list[str]
+    problem: Problem, estimate: Array, table: Array, confidence: float, reasons: list[str]
 ) -> tuple[Columns, list[str]]:
-    design = Variance(table, np.inf if rows.survey is None else rows.survey.df)
+    rows = problem.sample.as_given
+    df = problem.group_count - 1 if problem.estimates_sd else np.inf
+    design = Variance(table, df if rows.survey is None else rows.survey.df)
     if rows.survey is not None and rows.survey.replicate_scale is not None:
         root = np.sqrt(rows.survey.replicate_scale) * (table - estimate).T
         note = f"From the {len(table):,} replicate weights, on {design.df:,.0f} degrees of freedom."
@@ -115,9 +125,10 @@ def _summarise(
     tail, failed = (1 - confidence) / 2, f"{len(reasons):,}" if reasons else "none"
     unit = "people" if rows.cluster is None else "clusters"
     unit += "" if rows.stratum is None else " within strata"
+    unit = f"the groups of {problem.formula.group}" if problem.estimates_sd else unit
     count = len(table) + len(reasons)
     notes = [f"Percentile intervals from {count:,} resamples of {unit}; {failed} failed."]
-    if rows.cluster is not None:
+    if rows.cluster is not None or problem.estimates_sd:
         tail = float(special.ndtr(-design.critical(confidence)))
         notes[0] += f" They are widened as t is on {design.df:,.0f} degrees of freedom."
     if reasons:
@@ -140,7 +151,7 @@ def _refits(
             problem, sample=replace(sample, counts=None, weights=None)
         ).likelihood()
     together = CACHE_CELLS // (len(sample) * len(sample.levels))
-    if problem.coordinates.sparse or len(near.params) > problem.parameters.size:
+    if problem.coordinates.sparse or problem.integrates:
         together = 0
     while batch := list(islice(resamples, min(together + 1, MOST_TOGETHER))):
         starts: Array = near.params[None]
@@ -156,6 +167,15 @@ def _refits(
         yield from refits
 
 
+def _solve_anew(resample: Problem) -> Solution | CrmError:
+    try:
+        with solving():
+            matrix = resample.matrix()
+            return solve(pose(resample.formula, resample.settings, resample.sample, matrix), matrix)
+    except CrmError as error:
+        return error
+
+
 def _refit(solution: Solution, unweighted: Likelihood, resample: Sample, start: Array) -> Solution:
     """Noise dwarfs the loose tolerance, which still proves the estimate finite."""
     problem = replace(solution.problem, sample=resample)
@@ -167,6 +187,7 @@ def _refit(solution: Solution, unweighted: Likelihood, resample: Sample, start: 
         else:  # other periods are empty here, so it has other parameters
             matrix = problem.matrix()
             problem = pose(problem.formula, problem.settings, resample, matrix)
+            problem = replace(problem, nodes=solution.problem.nodes)
             likelihood = problem.likelihood(matrix)
             start = likelihood.start()
         return Solution(problem, find_optimum(problem, likelihood, start, PROVES_FINITE))

@@ -12,6 +12,7 @@ from crm_nb.core.restricted import restricted_values
 from crm_nb.core.variance import UNDECIDED
 from crm_nb.display.progress import with_progress
 from crm_nb.display.text import p_value
+from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving
 
 
@@ -26,17 +27,20 @@ UNTESTED = Test(np.nan, np.nan, np.nan)
 
 def restriction_tests(solution: Solution, restrictions: Sequence[Array]) -> list[Test]:
     """Is `restriction @ params` zero? Each has a column for each of the solver's parameters."""
-    problem, tests = solution.problem, []
+    problem = solution.problem
     if problem.sample.survey is not None:
         return [wald_test(solution, restriction) for restriction in restrictions]
+
+    def deviances(posed: Problem) -> Array:
+        values = restricted_values(posed.objective, likelihood, solution.origin, restrictions)
+        found = np.fromiter(with_progress(values, "Testing", len(restrictions)), float)
+        return np.maximum(2 * (solution.optimum.value - found), 0)
+
     with solving():
-        values = restricted_values(
-            problem.objective, problem.likelihood(), solution.optimum, restrictions
-        )
-        for restriction, value in zip(with_progress(restrictions, "Testing"), values, strict=True):
-            statistic, df = max(2 * (solution.optimum.value - value), 0.0), len(restriction)
-            tests.append(Test(statistic, df, special.chdtrc(df, statistic)))
-    return tests
+        likelihood = problem.likelihood()
+        statistics = problem.settled(deviances).tolist()
+    pairs = zip(statistics, map(len, restrictions), strict=True)
+    return [Test(statistic, df, special.chdtrc(df, statistic)) for statistic, df in pairs]
 
 
 def wald_test(solution: Solution, restriction: Array) -> Test:

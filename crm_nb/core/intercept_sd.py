@@ -1,0 +1,190 @@
+"""Maximises the integrated likelihood with ever more nodes, and profiles it in the SD."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from crm_nb.core.algebra import Array
+from crm_nb.core.blocks import INFORMATION, Block
+from crm_nb.core.coordinates import SolverParams
+from crm_nb.core.links import Link
+from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise, maximise_within
+from crm_nb.core.random_intercept import MOST_SD, Integrated, UnboundedError
+from crm_nb.core.variance import row_lengths
+
+NODES = (5, 7, 11, 17, 27, 43, 67, 101, 151, 227, 341)
+SETTLED = 1e-3  # a change in standard errors, as a share of them, or in the log-likelihood
+SETTLED_SHARE = 1e-7  # of a large log-likelihood
+TOLERANCE = 5e-4  # of Newton's method, whose last step leaves about the square of this
+FIRST_SD = 0.5  # where the groups give no clear sign of a better start
+CLEAR_SIGN = 3.0  # standard errors
+NO_GAIN = 1e-7  # in the log-likelihood, over that with an SD of 0
+WIDEST_ERROR = 10 * MOST_SD
+PROFILE_GAIN = 1e-5  # a Newton decrement
+ABSORBED = 1 - 1e-8  # the share of the groups' differences that the columns explain
+
+
+class FlatError(NoOptimumError):
+    """The likelihood is the same whatever the SD."""
+
+
+class Integral(NamedTuple):
+    optimum: Optimum
+    nodes: int
+
+
+def finer(nodes: int) -> Iterator[int]:
+    """That many nodes, and then more and more."""
+    return (count for count in NODES if count >= nodes)
+
+
+def maximise_integrated(objective: Integrated, start: Array) -> Integral:
+    """Add nodes until the estimates, their errors and the log-likelihood all stay as they were."""
+    last = None
+    for nodes in finer(objective.nodes):
+        try:
+            best = maximise(objective.with_nodes(nodes), start, TOLERANCE)
+        except NoOptimumError as error:  # a coarse rule can mislead, but a fine one is believed
+            if nodes >= NODES[len(NODES) // 2]:
+                raise error
+            continue
+        if objective.sd is None and best.params[-1] < 0:
+            best = _reflected(best)
+        if last is not None and _settled(last, best):
+            return Integral(best, nodes)
+        last, start = best, best.params
+    if objective.sd is None and start[-1] > MOST_SD / 2:
+        raise UnboundedError
+    raise FlatError if objective.sd is None else NoOptimumError
+
+
+def estimate(objective: Integrated, plain: Optimum) -> Integral:
+    """From the maximum without an intercept. An estimated SD that gains nothing is exactly 0."""
+    link = objective.likelihood.link
+    if objective.sd is not None:
+        return maximise_integrated(objective, plain.params * stretch(link, objective.sd))
+    sd = _first_sd(objective, plain.params)
+    found = maximise_integrated(objective, np.append(plain.params * stretch(link, sd), sd))
+    best = found.optimum
+    if np.linalg.norm(best.factor.root()[-1]) > WIDEST_ERROR and best.params[-1] > FIRST_SD / 10:
+        raise FlatError
+    if best.value > plain.value + NO_GAIN:
+        return found
+    information = np.pad(plain.factor.information, (0, 1))
+    information[-1, -1] = max(best.factor.information[-1, -1], 1)
+    factor = Cholesky(information, objective.independent)
+    return Integral(
+        Optimum(SolverParams(np.append(plain.params, 0)), plain.value, factor), NODES[1]
+    )
+
+
+def stretch(link: Link, sd: float) -> float:
+    """About how much larger coefficients are given the intercept than averaged over it."""
+    low, high = link.quantile(special.ndtr(np.array([-1.0, 1.0])))
+    return float(np.hypot(1, 2 * sd / (high - low)))
+
+
+def off_the_boundary(best: Optimum) -> Optimum:
+    """For searches that start from the maximum. At 0 the SD has no slope, and would never move."""
+    least = min(float(np.linalg.norm(best.factor.root()[-1])), FIRST_SD)
+    return best._replace(
+        params=SolverParams(np.append(best.params[:-1], max(best.params[-1], least)))
+    )
+
+
+def sd_limits(objective: Integrated, best: Optimum, at_zero: float, critical: float) -> Array:
+    """The SDs at which the profile's deviance is `critical` squared, or else 0 and infinity.
+
+    `at_zero` is the log-likelihood with an SD of 0.
+    """
+    from scipy.optimize import brentq  # slow to import
+
+    sd, unit = float(best.params[-1]), np.eye(len(best.params))[:, -1:]
+    se, held = float(np.linalg.norm(best.factor.root()[-1])), {sd: best}
+
+    @cache
+    def excess(trial: float) -> float:
+        """The root of the deviance, which is nearly straight in the SD, less `critical`."""
+        value = at_zero if trial == 0 else best.value
+        if trial not in (0, sd):
+            near = held[min(held, key=lambda other: abs(other - trial))]
+            link = objective.likelihood.link
+            growth = stretch(link, trial) / stretch(link, near.params[-1])
+            start = np.append(near.params[:-1] * growth, trial)
+            held[trial] = maximise_within(objective, start, near.factor, unit, PROFILE_GAIN)[0]
+            value = held[trial].value
+        return float(np.sqrt(2 * max(best.value - value, 0))) - critical
+
+    def limit(side: int, end: float) -> float:
+        inner, distance = sd, min(critical * se, 1 + sd / 2)
+        while inner != end:
+            outer = float(np.clip(sd + side * distance, 0, max(end, sd)))
+            if excess(outer) > 0:
+                return brentq(excess, inner, outer, xtol=min(se, 1) * SETTLED / 10)
+            inner, distance = outer, 1.5 * distance
+        return 0.0 if side < 0 else np.inf
+
+    lower = limit(-1, 0.0) if excess(0.0) > 0 else 0.0
+    return np.array([lower, limit(1, max(MOST_SD, sd))])
+
+
+def until_settled(nodes: int, work: Callable[[int], Array]) -> Array:
+    """Repeat some work with more and more nodes, until its answer stays as it was."""
+    last = None
+    for count in finer(min(nodes, NODES[-2])):
+        with suppress(NoOptimumError):
+            answer = work(count)
+            if last is not None and np.allclose(answer, last, SETTLED, SETTLED, equal_nan=True):
+                return answer
+            last = answer
+    raise NoOptimumError
+
+
+def absorbs_groups(objective: Integrated, plain: Optimum) -> bool:
+    """Can the columns alone give each group an intercept? It regresses random ones on them."""
+    likelihood, sharing = objective.likelihood, objective.sharing
+    parameters = likelihood.parameters
+    if np.count_nonzero(np.bincount(sharing.group)) > parameters.size:
+        return False
+    coef = parameters.coefficients(plain.params)
+    target = np.random.default_rng(0).normal(size=int(sharing.group.max()) + 1)[sharing.group]
+
+    def cells(block: Block) -> list[Array]:
+        weight = block.terms(likelihood.link, block.linear(coef, parameters.varying), INFORMATION)[
+            2
+        ]
+        return [weight * target[block.rows], weight * target[block.rows] ** 2, weight]
+
+    cross, whole, products = likelihood.sweep(cells, INFORMATION)
+    return bool(cross @ np.linalg.solve(products, cross) > ABSORBED * whole)
+
+
+def _first_sd(objective: Integrated, params: Array) -> float:
+    """By moments: with S a group's score and C its curvature, S^2 is about C + sd^2 C^2."""
+    coef, sums = objective.likelihood.parameters.coefficients(params), np.zeros(2)
+    for batch in objective.batches:
+        terms = batch.cells.terms(batch.linear(batch.columns(), coef), np.zeros(len(batch.groups)))
+        score, curvature = batch.cells.by_group(terms[0]), batch.cells.by_group(terms[2])
+        sums += (score**2 - curvature).sum(), (curvature**2).sum()
+    if sums[0] < CLEAR_SIGN * np.sqrt(2 * sums[1]):
+        return FIRST_SD
+    averaged = float(np.sqrt(sums[0] / sums[1]))
+    return min(averaged * stretch(objective.likelihood.link, averaged), MOST_SD / 4)
+
+
+def _reflected(best: Optimum) -> Optimum:
+    """The same maximum, with the sign of the SD changed."""
+    signs = np.append(np.ones(len(best.params) - 1), -1)
+    factor = Cholesky(best.factor.information * np.outer(signs, signs), [slice(0, len(signs))])
+    return Optimum(SolverParams(best.params * signs), best.value, factor)
+
+
+def _settled(last: Optimum, best: Optimum) -> bool:
+    se, earlier = row_lengths(best.factor.root()), row_lengths(last.factor.root())
+    moves = np.maximum(np.abs(best.params - last.params), np.abs(se - earlier)) / se
+    change = abs(best.value - last.value)
+    return bool(moves.max() < SETTLED and change < SETTLED + SETTLED_SHARE * abs(best.value))
