@@ -42,6 +42,7 @@ def test_every_bundled_set(bench, name):
     choose(bench, {"source": (name, True), "event": "stop", "covariates": formula.split()[-1:]})
     assert_same(fit(bench), crm.fit(formula, crm.datasets.load(name), event="stop", **options))
     assert bench.fit.odds_ratios()._repr_html_() in bench.html
+    assert "Test of common slopes" in text(bench) and "Not available" not in text(bench)
 
 
 def designed():
@@ -234,6 +235,8 @@ REFUSED = {
     "collinear": (lambda: survey().eval("twice = 2 * dose"), ["dose", "twice"], {}),
     "an empty level": (with_an_empty_level, ["dose"], {}),
     "a top level under way": (with_an_open_top, ["dose"], {"outcome": "years", "censored": "open"}),
+    "a constant": (lambda: survey().assign(one=1), ["dose", "one"], {}),
+    "no replicate scale": (designed, ["dose"], {"weights": "w", "replicates": ["r0", "r1", "r2"]}),
     "a lonely stratum": (with_lonely_stratum, ["dose"], {"cluster": "area", "strata": "zone"}),
 }
 
@@ -256,6 +259,30 @@ def test_every_remedy_is_a_button_that_gets_past_its_refusal(case):
         click(bench := refused(), label)
         fitted(bench)
         assert remedies(bench) == []
+
+
+def test_a_remedy_that_no_control_shows_is_stated_and_can_be_undone(bench):
+    data = survey()
+    data.loc[data["pain"] != "None", "dose"] = 0
+    set_up(bench, data)
+    click(bench, "Fit")
+    click(bench, "Use dose only at gate 1")
+    limited = crm.fit("pain ~ dose", data, event="continue", levels=LEVELS, only_at={"dose": 1})
+    assert_same(fitted(bench), limited)
+    assert_same(fit(crm.workbench()), limited)
+    click(bench, "Undo this for dose")
+    assert bench.fit is None and "enters only at" not in text(bench)
+
+
+def test_a_test_of_slopes_that_is_refused_has_its_remedy_too(bench):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"y": rng.integers(1, 7, 200), "x": rng.integers(0, 2, 200)})
+    upload(bench, data[(data["y"] != 3) | (data["x"] == 0)])
+    choose(bench, {"outcome": "y", "event": "stop", "covariates": ["x"], "common": ["x"]})
+    fit(bench)
+    assert "Not available" in text(bench)
+    click(bench, "Test for a trend in the slopes")
+    assert crm.check_common_slopes(fitted(bench), trend=True)._repr_html_() in bench.html
 
 
 def test_a_refusal_stays_until_a_choice_changes_and_then_its_remedies_do_nothing(bench):

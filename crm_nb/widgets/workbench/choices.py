@@ -81,6 +81,7 @@ class Choices:
     covariates: list[str] = field(default_factory=list)
     common: list[str] = field(default_factory=list)
     random_intercept: str | None = None
+    trend_test: bool = False
     options: dict[str, Any] = field(default_factory=dict)
 
     @property

@@ -96,6 +96,10 @@ class ModelStep(Step):
             baseline = Select("baseline", "Baseline over time", options, value=chosen)
             setter = partial(_set_by_term, choices, "trend", "Intercept")
             controls.append(self.bind(baseline, setter))
+        if choices.shape != "time":
+            about = "In place of any difference between gates. It needs less data."
+            trend = Checkbox("trend_test", "Test the slopes for a trend", note=about)
+            controls.append(self.bind_field(trend, choices, "trend_test"))
         return [Columns(*controls)]
 
     def _survey(self) -> Content:

@@ -39,7 +39,7 @@ class Results:
     sha256: str  # of the file; empty for a bundled set
     fit: Fit
     shown: dict[Output, Any]
-    refused: dict[Output, str]
+    refused: dict[Output, CrmError]
     warnings: tuple[str, ...]
 
     @cached_property
@@ -99,6 +99,6 @@ def run(script: Script, data: pd.DataFrame, source: str, sha256: str, say: Repor
             try:
                 shown[output] = eval(output.expression, scope)
             except CrmError as error:
-                refused[output] = str(error)
+                refused[output] = error
     said = dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning))
     return Results(script, source, sha256, scope["fit"], shown, refused, tuple(said))

@@ -17,7 +17,7 @@ from crm_nb.widgets.workbench.step import Step, note, warning
 
 TABLE_FORMATS = {"Word": ".docx", "CSV": ".csv", "LaTeX": ".tex", "HTML": ".html"}
 DIAGRAM_FORMATS = {"PNG": ".png", "SVG": ".svg", "PDF": ".pdf"}
-MOST_ROWS_UNFOLDED = 40
+MOST_ROWS_UNFOLDED = 60
 _CODE_STYLE = "border:1px solid #888;padding:8px;white-space:pre-wrap;user-select:all"
 
 
@@ -44,11 +44,13 @@ class ResultsStep(Step):
         )
 
     def _output(self, results: Results, output: Output) -> Content:
-        if output in results.refused:
-            why = note(f"Not available. {results.refused[output]}")
-            return html_title(output.heading) + why
-        display = results.shown[output]
-        is_long = output.variable != "diagram" and len(display.frame) > MOST_ROWS_UNFOLDED
+        if (error := results.refused.get(output)) is not None:
+            remedies = [remedy for remedy in error.remedies if remedy.options == {"trend": True}]
+            return Group(
+                html_title(output.heading) + note(f"Not available. {error}"),
+                *(self.button("test trend", r.label, self.study.test_trend) for r in remedies),
+            )
+        is_long = results.html[output].count("<tr") > MOST_ROWS_UNFOLDED
         name = f"show {'long ' * is_long}{output.variable}"
         return Fold(name, output.heading, [results.html[output]], value=not is_long)
 

@@ -63,10 +63,10 @@ def write_script(choices: Choices, table: LoadedTable) -> Script:
     options |= choices.fit_options() | subset
     formula = f"{left} ~ {' + '.join(terms) or '1'}"
     fitting = _call("fit = crm.fit", [literal(formula), "data"], options)
-    return Script(loading, "\n".join([*preparing, fitting]), _outputs(choices))
+    return Script(loading, "\n".join([*preparing, fitting]), _outputs(choices, table))
 
 
-def _outputs(choices: Choices) -> tuple[Output, ...]:
+def _outputs(choices: Choices, table: LoadedTable) -> tuple[Output, ...]:
     link = choices.options.get("link", "logit")
     outputs = [Output("Diagram", "diagram", f"fit.at().diagram(event={literal(choices.event)})")]
     if choices.terms() and link == "logit":
@@ -76,7 +76,12 @@ def _outputs(choices: Choices) -> tuple[Output, ...]:
     outputs.append(Output("Coefficients", "coefficients", "crm.regression_table(fit)"))
     if choices.terms():
         outputs.append(Output("Effects", "effects", "crm.marginal_effects(fit)"))
-        outputs.append(Output("Test of common slopes", "slopes", "crm.check_common_slopes(fit)"))
+    levels = table.levels(choices)
+    if choices.terms() and (levels is None or len(levels.found) > 2):
+        # Periods are too many and too sparse for a free slope in each.
+        trend = ", trend=True" if choices.trend_test or choices.shape == "time" else ""
+        test = f"crm.check_common_slopes(fit{trend})"
+        outputs.append(Output("Test of common slopes", "slopes", test))
     return tuple(outputs)
 
 

@@ -122,6 +122,12 @@ class Study:
             follow_fit_remedy(remedy, choices, table)
             self.fit()
 
+    def test_trend(self) -> None:
+        """Follow the remedy of a test of common slopes that could not be made."""
+        if self.choices is not None:
+            self.choices.trend_test = True
+            self.fit()
+
     @property
     def fit_refusal(self) -> CrmError | None:
         """Why the present choices could not be fitted."""
