@@ -86,6 +86,7 @@ DESIGNS = {
     "10 clusters": partial(clustered, 10),
     "6 clusters": partial(clustered, 6),
     "6 clusters that differ in x": partial(clustered, 6, x_shared=0.5),
+    "6 clusters, each with one x": partial(clustered, 6, x_shared=1),
     "8 clusters of uneven size": partial(uneven, 8),
     "6 clusters, 3 with t = 1": partial(treated, 6, 3),
     "10 clusters, 2 with t = 1": partial(treated, 10, 2),

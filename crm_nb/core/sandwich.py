@@ -5,7 +5,7 @@ H^-1 u. The delete-one-cluster jackknife, taken to one Newton step, squares (H -
 where D = (n I[cluster] - I[stratum]) / (n - 1) is the information lost with that cluster.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -13,11 +13,13 @@ import numpy as np
 from crm_nb.core.algebra import Array, Index, Mask
 from crm_nb.core.newton import Optimum
 from crm_nb.core.units import Moments, RowValues, Units
-from crm_nb.core.variance import Variance, square_root
+from crm_nb.core.variance import Leverage, Variance, square_root
 
 # A cluster is heavy when it has over 1 / FEW of the total leverage, or over HEAVY of a parameter's.
 FEW, HEAVY = 250, 0.25
 DECISIVE = 1 - 1e-6  # the share of a direction's information at which one cluster decides it
+SLIGHT = 0.04  # a smaller share of a direction hardly lowers its degrees of freedom
+MOST_CELLS = 20_000_000  # in all the clusters' parts of the root
 PROBES = 24  # random directions that estimate leverage
 
 
@@ -37,7 +39,7 @@ class Jackknife:
 
     heavy: Index
     shifts: Array
-    undecided: Array | None
+    leverage: Leverage
 
 
 def sandwich(
@@ -69,9 +71,7 @@ def sandwich(
     jackknife = _jackknife(objective, optimum, units, kept, bread @ whitened.deviations)
     shifts = bread.T @ optimum.factor.information @ jackknife.shifts
     variance = _variance(whitened, shifts, units).of(bread)
-    return Variance(variance.root, jackknife=variance.jackknife, undecided=jackknife.undecided), (
-        jackknife
-    )
+    return replace(variance, leverage=jackknife.leverage), jackknife
 
 
 def with_averages(
@@ -93,8 +93,7 @@ def with_averages(
         return Variance(square_root(units.moments(values, most).covariance))
     moments = units.moments(values, most, lambda chosen, _: np.isin(chosen, jackknife.heavy))
     variance = _variance(moments, jacobian @ jackknife.shifts, units)
-    undecided = None if jackknife.undecided is None else jacobian @ jackknife.undecided
-    return Variance(variance.root, jackknife=variance.jackknife, undecided=undecided)
+    return replace(variance, leverage=jackknife.leverage.mapped(lambda root: jacobian @ root))
 
 
 def _variance(moments: Moments, shifts: Array, units: Units) -> Variance:
@@ -108,38 +107,43 @@ def _jackknife(
     objective: Additive, optimum: Optimum, units: Units, heavy: Index, moves: Array
 ) -> Jackknife:
     """`moves` has H^-1 u for each heavy cluster."""
-    covariance = optimum.factor.solve(np.eye(len(optimum.params)))
-    strata, shifts, undecided = units.stratum_of(heavy), np.empty_like(moves), []
-    whole = len(units.sampled) == 1
+    params, covariance = optimum.params, optimum.factor.solve(np.eye(len(optimum.params)))
+    strata, shifts, parts, undecided = units.stratum_of(heavy), np.empty_like(moves), [], []
+    stratified = len(units.sampled) > 1
+    slight = max(SLIGHT, len(params) ** 2 / MOST_CELLS)  # leverages add up to the parameters
     for stratum in np.unique(strata):
         size = units.sampled[stratum]
-        if not whole:
+        if stratified:
             rows = np.flatnonzero(units.stratum == stratum)
-            among, of_stratum = objective.row_information(optimum.params, rows)
+            among, of_stratum = objective.row_information(params, rows)
         for place in np.flatnonzero(strata == stratum):
-            used, lost = objective.row_information(optimum.params, units.rows_of(heavy[place]))
-            scale = 1.0
-            if whole:  # then H - D = n / (n - 1) x (H - I[cluster])
-                scale = (size - 1) / size
-            elif size > 1:
-                inside, own = np.searchsorted(among, used), lost
-                used, lost = among, -of_stratum / (size - 1)
+            used, own = objective.row_information(params, units.rows_of(heavy[place]))
+            share, basis = _relative_eigen(covariance, used, own)
+            large, reach = share > slight, covariance[:, used]
+            if large.any():
+                parts.append(reach @ (basis[:, large] * np.sqrt(share[large])))
+            scale = 1.0 if stratified else (size - 1) / size  # H - D is then (H - own) / scale
+            if stratified and size > 1:
+                inside, lost = np.searchsorted(among, used), -of_stratum / (size - 1)
                 lost[np.ix_(inside, inside)] += own * size / (size - 1)
-            move, decided = _without(covariance, used, lost, moves[:, place])
-            shifts[:, place] = scale * move - moves[:, place]
-            undecided.append(decided)
-    unseen = np.hstack(undecided)
-    return Jackknife(heavy, shifts, unseen if unseen.size else None)
+                used, reach = among, covariance[:, among]
+                share, basis = _relative_eigen(covariance, used, lost)
+            # Woodbury's identity, leaving out the directions that have no information left.
+            decided, move = share > DECISIVE, moves[:, place]
+            growth = np.where(decided, 0, share / np.maximum(1 - share, 1 - DECISIVE))
+            without = move + reach @ (basis @ (growth * (basis.T @ move[used])))
+            shifts[:, place] = scale * without - move
+            undecided.append(reach @ basis[:, decided])
+    unseen, clusters = np.hstack(undecided), len(units.starts) - 1
+    leverage = Leverage(optimum.factor.root(), parts, unseen if unseen.size else None, clusters)
+    return Jackknife(heavy, shifts, leverage)
 
 
-def _without(covariance: Array, used: Index, lost: Array, move: Array) -> tuple[Array, Array]:
-    """(H - D)^-1 u from H^-1 u, by Woodbury's identity, and the directions that D uses up.
+def _relative_eigen(covariance: Array, used: Index, information: Array) -> tuple[Array, Array]:
+    """The eigenvalues of some information relative to H, which are leverages, and their basis.
 
-    D is `lost` on the parameters `used`. Its eigenvalues relative to H are leverages.
+    `information` is about the parameters `used`. Directions are `covariance[:, used] @ basis`.
     """
     root = np.linalg.cholesky(covariance[np.ix_(used, used)])
-    leverage, vectors = np.linalg.eigh(root.T @ lost @ root)
-    basis, decided = np.linalg.solve(root.T, vectors), leverage > DECISIVE
-    growth = np.where(decided, 0, leverage / np.maximum(1 - leverage, 1 - DECISIVE))
-    reach = covariance[:, used]
-    return move + reach @ (basis @ (growth * (basis.T @ move[used]))), reach @ basis[:, decided]
+    values, vectors = np.linalg.eigh(root.T @ information @ root)
+    return values, np.linalg.solve(root.T, vectors)

@@ -1,8 +1,8 @@
 """The uncertainty of some estimates: a root, degrees of freedom and a sentence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -10,39 +10,80 @@ from scipy import special
 from crm_nb.core.algebra import Array
 
 UNDECIDED = 0.2  # an error is unknown when a part of it this large is beyond the design's sight
+# Taken from the effective number of clusters. In simulations 0 covers too little and 1 too much.
+SPENT = 0.5
 
 
 class Errors(NamedTuple):
-    """`se` is reported. Intervals and tests use `corrected`, which is never smaller."""
+    """`se` is reported. Intervals and tests use `corrected`, which is never smaller, and `df`."""
 
     se: Array
     corrected: Array
+    df: Array | float
+
+    def take(self, index: Any) -> "Errors":
+        df = self.df[index] if isinstance(self.df, np.ndarray) else self.df
+        return Errors(self.se[index], self.corrected[index], df)
+
+    def half_width(self, confidence: float) -> Array:
+        return critical_value(confidence, self.df) * self.corrected
+
+    def p_value(self, estimate: Array) -> Array:
+        far = -np.abs(estimate / self.corrected)
+        return 2 * (special.ndtr(far) if np.isinf(self.df).all() else special.stdtr(self.df, far))
+
+
+@dataclass(frozen=True, eq=False)
+class Leverage:
+    """Roots that say how much single clusters decide an estimate.
+
+    `model` is the model-based root, and `parts` are the heavy clusters' parts of it. `undecided`
+    is the part that one cluster decides alone, where the design sees no error.
+    """
+
+    model: Array
+    parts: Sequence[Array]
+    undecided: Array | None
+    clusters: int
+
+    def mapped(self, linear: Callable[[Array], Array]) -> "Leverage":
+        undecided = None if self.undecided is None else linear(self.undecided)
+        return Leverage(linear(self.model), list(map(linear, self.parts)), undecided, self.clusters)
+
+    def effective_clusters(self, lengths: Callable[[Array], Array]) -> Array:
+        """1 / the sum of the clusters' squared shares. What is not in `parts` is spread evenly."""
+        whole = np.square(lengths(self.model))
+        whole = np.where(whole > 0, whole, np.inf)
+        squares, rest = np.zeros(whole.shape), np.ones(whole.shape)
+        for part in self.parts:
+            share = np.square(lengths(part)) / whole
+            squares, rest = squares + share * share, rest - share
+        return 1 / (squares + rest * (2 - rest) / self.clusters)
 
 
 @dataclass(frozen=True, eq=False)
 class Variance:
     """The covariance is `root @ root.T`, and is never formed: years cubed would cancel in it.
 
-    With clusters, `jackknife` is a root with a small-sample correction. `undecided` is the
-    model-based root of those directions that one cluster decides, where the design sees no error.
+    Few clusters need two corrections. `jackknife` is a second root, and `leverage` lowers the
+    degrees of freedom of an estimate that rests on only some of them.
     """
 
     root: Array
     df: float = np.inf
     note: str = ""
     jackknife: Array | None = None
-    undecided: Array | None = None
+    leverage: Leverage | None = None
 
     @property
-    def roots(self) -> list[Array]:
-        return [root for root in (self.root, self.jackknife, self.undecided) if root is not None]
+    def undecided(self) -> Array | None:
+        return None if self.leverage is None else self.leverage.undecided
 
     def mapped(self, linear: Callable[[Array], Array]) -> "Variance":
         """That of a linear function, which acts on a matrix with a row for each estimate."""
-        jackknife, undecided = (
-            None if root is None else linear(root) for root in (self.jackknife, self.undecided)
-        )
-        return replace(self, root=linear(self.root), jackknife=jackknife, undecided=undecided)
+        jackknife = None if self.jackknife is None else linear(self.jackknife)
+        leverage = None if self.leverage is None else self.leverage.mapped(linear)
+        return replace(self, root=linear(self.root), jackknife=jackknife, leverage=leverage)
 
     def of(self, jacobian: Array) -> "Variance":
         """The delta method."""
@@ -57,15 +98,18 @@ class Variance:
         if self.undecided is not None:
             unknown = lengths(self.undecided) > UNDECIDED * corrected
             se, corrected = np.where(unknown, np.nan, se), np.where(unknown, np.nan, corrected)
-        return Errors(se, corrected)
+        if self.leverage is None or not self.leverage.parts:
+            return Errors(se, corrected, self.df)
+        kept = (self.leverage.effective_clusters(lengths) - SPENT) / (self.leverage.clusters - 1)
+        return Errors(se, corrected, np.clip(kept * self.df, 1, self.df))
 
     def critical(self, confidence: float) -> float:
-        tail = (1 + confidence) / 2
-        return float(special.ndtri(tail) if np.isinf(self.df) else special.stdtrit(self.df, tail))
+        return float(critical_value(confidence, self.df))
 
-    def p_value(self, statistic: Array) -> Array:
-        far = -np.abs(statistic)
-        return 2 * (special.ndtr(far) if np.isinf(self.df) else special.stdtr(self.df, far))
+
+def critical_value(confidence: float, df: Array | float) -> Array:
+    tail = (1 + confidence) / 2
+    return special.ndtri(tail) if np.isinf(df).all() else special.stdtrit(df, tail)
 
 
 def row_lengths(root: Array) -> Array:

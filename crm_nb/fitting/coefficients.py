@@ -54,9 +54,9 @@ def coefficient_table(
     spec, variance = solution.specification, solution.variance
     cells, listing = list_cells(spec, columns), list_parameters(spec, columns)
     places = cells.gates, cells.columns
-    errors = Errors(*(error[places] for error in cell_errors(solution)))
+    errors = cell_errors(solution).take(places)
     by_gate = intervals(variance, spec.coefficients[places], confidence, errors=errors)
-    errors = Errors(*(error[listing.params] for error in variance.errors()))
+    errors = variance.errors().take(listing.params)
     displayed = intervals(variance, spec.params[listing.params], confidence, errors=errors)
     if profile:
         each_cell = spec.parameters.predictors(

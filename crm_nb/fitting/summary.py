@@ -90,7 +90,10 @@ def errors_note(sample: Sample, variance: Variance) -> str:
         f"and tests are Wald's, on {survey.df:,.0f} degrees of freedom"
     )
     if variance.jackknife is not None:
-        note += ", with the delete-one-cluster jackknife's error where that is larger"
+        note += (
+            ". For few clusters, they take the delete-one-cluster jackknife's error if it is "
+            "larger, and lower those degrees to each estimate's effective number of clusters"
+        )
     if variance.undecided is not None:
         note += ". A blank means that one cluster decides it, so it has no design-based error"
     return f"{note}."

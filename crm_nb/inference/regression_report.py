@@ -8,7 +8,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from crm_nb.core.variance import Errors
 from crm_nb.design.names import PlainName
 from crm_nb.design.trend import trend_names
 from crm_nb.fitting.results import Fit
@@ -58,7 +57,7 @@ class Report:
     @cached_property
     def entries(self) -> list[Entry]:
         spec, variance = self.spec, self.fit.solution.variance
-        errors = Errors(*(error[: len(spec.params)] for error in variance.errors()))
+        errors = variance.errors().take(slice(len(spec.params)))
         scale: Any = "ratio" if self.ratios else "plain"
         numbers = intervals(variance, spec.params, self.confidence, scale, errors)
         params: dict[int, list[int]] = {column: [] for column in self.columns}

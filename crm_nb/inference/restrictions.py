@@ -60,8 +60,13 @@ def wald_test(solution: Solution, restriction: Array) -> Test:
         unseen = np.linalg.lstsq(root, variance.undecided, rcond=1e-7)[0]
         if np.linalg.norm(unseen, 2) > UNDECIDED:
             return Test(np.nan, count, np.nan)
-    rest = variance.df - count + 1
-    p = special.fdtrc(count, rest, min(statistics) * rest / (count * variance.df))
+    df = variance.df
+    if variance.leverage is not None:  # that of uncorrelated contrasts, on average
+        triangle = np.asarray(np.linalg.qr(variance.leverage.model.T, mode="r"))
+        whitened = variance.of(np.linalg.inv(triangle.T))
+        df = max(1 / float(np.mean(1 / whitened.errors().df)), count)
+    rest = df - count + 1
+    p = special.fdtrc(count, rest, min(statistics) * rest / (count * df))
     return Test(statistics[0], count, float(p))
 
 

@@ -42,15 +42,15 @@ def intervals(
 
     A ratio comes as its logarithm. A probability's interval is made on the logit scale.
     """
-    se, corrected = variance.errors() if errors is None else errors
-    half = variance.critical(check_confidence(confidence)) * corrected
+    errors = variance.errors() if errors is None else errors
+    se, half = errors.se, errors.half_width(check_confidence(confidence))
     with np.errstate(all="ignore"):
         if scale == "probability":
             factor = np.exp(np.minimum(half / np.maximum(value * (1 - value), 1e-300), 700))
             lower = value / (value + (1 - value) * factor)
             upper = value * factor / (value * factor + (1 - value))
             return {"estimate": value, "se": se, "lower": lower, "upper": upper}
-        test = {"statistic": value / se, "p_value": variance.p_value(value / corrected)}
+        test = {"statistic": value / se, "p_value": errors.p_value(value)}
         lower, upper = value - half, value + half
         if scale == "ratio":
             value, lower, upper = np.exp([value, lower, upper])

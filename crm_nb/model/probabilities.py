@@ -47,22 +47,31 @@ def interval_probs(
 
     `variance` is of the user's parameters. A gate's interval is made on the link's scale.
     """
-    critical, link = variance.critical(check_confidence(confidence)), equations.link
+    link, confidence = equations.link, check_confidence(confidence)
     out = np.empty((4, matrix.rows, equations.parameters.gates + (kind not in DOING)))
-    by_root = {id(root): _predictor_errors(equations, root) for root in variance.roots}
+    by_root: dict[int, Callable[[Array], Iterator[Array]]] = {}
 
     def work(part: slice) -> None:
         chain = equations.chain(matrix, part)
-        estimate = chain.probs(kind)
-        se, corrected = variance.errors(lambda root: chain.errors(kind, by_root[id(root)]))
+
+        def lengths(root: Array) -> Array:
+            if id(root) not in by_root:
+                by_root[id(root)] = _predictor_errors(equations, root)
+            return chain.errors(kind, by_root[id(root)])
+
+        estimate, errors = chain.probs(kind), variance.errors(lengths)
         if kind in DOING:
             curve, sign = (link.cdf, 1) if kind == "continue" else (link.mirror.cdf, -1)
-            limits = [
-                curve(sign * chain.linear() + side * critical * corrected) for side in (-1, 1)
+            linear, half = sign * chain.linear(), errors.half_width(confidence)
+            values = [
+                estimate,
+                chain.density() * errors.se,
+                curve(linear - half),
+                curve(linear + half),
             ]
-            values = [estimate, chain.density() * se, *limits]
         else:
-            errors = Errors(*(np.where(estimate == 0, 0, estimate * e) for e in (se, corrected)))
+            se, corrected = (np.where(estimate == 0, 0, estimate * e) for e in errors[:2])
+            errors = Errors(se, corrected, errors.df)
             values = list(intervals(variance, estimate, confidence, "probability", errors).values())
         for target, value in zip(out, values, strict=True):
             target[part] = value.T

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import crm_nb as crm
+from crm_nb.core import sandwich
 
 ROW = np.arange(360)  # 6 strata of 2 clusters of 30 people
 SURVEY = pd.DataFrame(
@@ -62,7 +63,8 @@ def test_a_cluster_with_no_complete_row_stays_in_the_design():
 
 @pytest.mark.parametrize("strata", [None, "s"])
 @pytest.mark.parametrize("common", [False, True])
-def test_intervals_use_the_jackknife_where_it_is_larger(strata, common):
+def test_few_clusters_get_a_jackknife_and_fewer_degrees_of_freedom(strata, common, monkeypatch):
+    monkeypatch.setattr(sandwich, "SLIGHT", 0)
     data = DATA if strata else DATA.assign(s=0)
     f = fit("y ~ x + t", data, weights="w", cluster="c", strata=strata, common=common)
     information, clusters = cluster_scores(f, data)
@@ -73,9 +75,16 @@ def test_intervals_use_the_jackknife_where_it_is_larger(strata, common):
         left = information - whole + (whole - own) * size / (size - 1)
         move = np.linalg.solve(left, (total - score) * size / (size - 1) - total)
         variance += np.square(move) * (size - 1) / size
-    names = [f"Intercept @ gate {gate}" for gate in (1, 2, 3)]
-    want = np.sqrt(np.maximum(variance, np.diag(f.vcov)))[f.params.index.get_indexer(names)]
-    frame, df = f.confint(terms="Intercept").to_frame(), 12 - data.s.nunique()
+    covariance = np.linalg.inv(information)
+    shares = np.array([np.diag(covariance @ own @ covariance) for *_, own in clusters])
+    effective, design = (
+        np.diag(covariance) ** 2 / np.square(shares).sum(axis=0),
+        12 - data.s.nunique(),
+    )
+    places = f.params.index.get_indexer([f"Intercept @ gate {gate}" for gate in (1, 2, 3)])
+    df = np.minimum((effective[places] - 0.5) / 11, 1) * design
+    want = np.sqrt(np.maximum(variance, np.diag(f.vcov)))[places]
+    frame = f.confint(terms="Intercept").to_frame()
     assert_allclose(frame.upper - frame.estimate, stats.t.ppf(0.975, df) * want, rtol=1e-5)
     assert_allclose(frame.p_value, 2 * stats.t.sf(abs(frame.estimate) / want, df), rtol=1e-4)
     assert "jackknife" in " ".join(f.summary().notes)
