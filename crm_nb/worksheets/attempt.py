@@ -19,6 +19,8 @@ from crm_nb.worksheets.paper import Paper
 from crm_nb.worksheets.question import Question
 from crm_nb.worksheets.work import Outcome, Record, Work, find_work, judge, read_work
 
+NO_MORE_HINTS = "There are no more hints. You can ask for the worked steps."
+
 
 class Progress(Table):
     """A table that a notebook keeps up to date, so that no stale score stands beside the sheet."""
@@ -88,8 +90,7 @@ class Attempt:
         """
         question, record = self._find(number)
         if record.hints >= len(question.hints):
-            more = "There are no more hints. You can ask for the worked steps."
-            return Note([*question.first_hints(record.hints), more])
+            return Note([*question.first_hints(record.hints), NO_MORE_HINTS])
         self._keep({number: replace(record, hints=record.hints + 1)})
         return Note(question.first_hints(record.hints + 1))
 

@@ -1,15 +1,16 @@
-"""The steps of every calculation, each with the wrong methods that people use at that step.
+"""The steps of a calculation with gates, each with the wrong methods that people use at that step.
 
 A question is put together from these steps and lists no mistakes of its own: `solve` works it
 once rightly, and once more for each wrong method that any of its steps offered. Values are
-spans, so that every honest route and rounding is covered, for the wrong methods too.
+spans, so that every honest route and rounding is covered, for the wrong methods too. The steps
+with slopes and odds ratios are in `effects_by_hand`.
 """
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, pairwise, product
-from math import exp, log, log10
-from operator import add, is_, mul, sub, truediv
+from math import exp
+from operator import is_, mul, sub
 
 from crm_nb.levels import Event
 from crm_nb.worksheets import mistakes as wrong
@@ -90,13 +91,23 @@ def reported(probability: Span, uses: Uses) -> Span:
     if uses(wrong.GIVES_OTHER_EVENT):
         return complement(probability)
     if uses(wrong.GIVES_ODDS) and probability.high < 1:
-        return _odds(probability).rounded()
+        return to_odds(probability).rounded()
     return probability
 
 
 def complement(probability: Span) -> Span:
     """1 - p."""
     return through(lambda p: 1 - p, probability)
+
+
+def to_odds(probability: Span) -> Span:
+    """p / (1 - p)."""
+    return through(lambda p: p / (1 - p), probability)
+
+
+def to_probability(odds: Span) -> Span:
+    """odds / (1 + odds)."""
+    return through(lambda value: value / (1 + value), odds)
 
 
 def given_gates(probabilities: Sequence[Span], uses: Uses) -> list[Span]:
@@ -122,37 +133,7 @@ def inverse_logit(terms: Sequence[float], uses: Uses) -> Span:
     if len(terms) == 2:  # baseline odds times an odds ratio
         factors = [Span.of(exp(sign * term)).rounded() for term in terms]
         odds = odds.either(through(mul, *factors).rounded())
-    return _probability(odds).either(complement(_probability(against))).rounded()
-
-
-def linear_predictor(intercept: float, slope: float, uses: Uses) -> list[float]:
-    """The terms of the logit at x = 1."""
-    return [intercept] if uses(wrong.IGNORES_EFFECT) else [intercept, slope]
-
-
-def exposed(probability: float, ratio: float, uses: Uses) -> Span:
-    """A gate probability once its odds are multiplied by an odds ratio."""
-    if uses(wrong.IGNORES_EFFECT):
-        return Span.of(probability)
-    if uses(wrong.SCALES_GATE_PROBABILITY):
-        return Span.of(probability * ratio)
-    factor = Span.of(1 / ratio if uses(wrong.INVERTS_ODDS_RATIO) else ratio).rounded()
-    odds = _odds(Span.of(probability))
-    by_odds = through(mul, odds.rounded(), factor)
-    by_logits = through(add, _log(odds.rounded()), _log(factor))
-    return _probability(by_odds.either(through(exp, by_logits)).rounded()).rounded()
-
-
-def exposed_level(stopping: Sequence[float], ratio: float, level: int, uses: Uses) -> list[Span]:
-    """A category probability, when an odds ratio for stopping acts at every gate."""
-    baseline = [Span.of(probability) for probability in stopping]
-    if uses(wrong.SCALES_CATEGORY_PROBABILITY):
-        (before,) = category_probabilities(list(map(complement, baseline)), [level], uses)
-        return [through(lambda p: p * ratio, before.rounded())]
-    after = [exposed(probability, ratio, uses) for probability in stopping]
-    if uses(wrong.SPARES_EARLIER_GATES):
-        after[:level] = baseline[:level]
-    return category_probabilities(list(map(complement, given_gates(after, uses))), [level], uses)
+    return to_probability(odds).either(complement(to_probability(against))).rounded()
 
 
 def category_probabilities(
@@ -194,57 +175,6 @@ def reach_probability(continuing: Sequence[Span], level: int, uses: Uses) -> Spa
     return complement(reach) if uses(wrong.GIVES_EARLIER_LEVELS) else reach
 
 
-def odds_ratio(slope: float, units: int, uses: Uses) -> Span:
-    """exp(units * slope), or exp(slope) to the power of units."""
-    if uses(wrong.NEGATES_SLOPE):
-        slope = -slope
-    one_unit, ratio = Span.of(exp(slope)), Span.of(exp(units * slope))
-    if units > 1:
-        ratio = ratio.either(through(lambda base: base**units, one_unit.rounded()))
-    if uses(wrong.OMITS_EXP):
-        return Span.of(units * slope)
-    if units > 1 and uses(wrong.USES_ONE_UNIT):
-        return one_unit
-    if units > 1 and uses(wrong.MULTIPLIES_BY_UNITS):
-        return through(lambda base: base * units, one_unit.rounded())
-    if uses(wrong.TAKES_INVERSE_LOGIT):
-        return inverse_logit([units * slope], uses)
-    if uses(wrong.GIVES_RELATIVE_CHANGE):
-        return through(lambda factor: abs(factor - 1), ratio)
-    return ratio
-
-
-def group_odds_ratio(groups: Sequence[Sequence[int]], gate: int, uses: Uses) -> Span:
-    """odds₁ / odds₀, for continuing at a gate."""
-    return through(truediv, *_compared_odds(groups, gate, uses))
-
-
-def group_slope(groups: Sequence[Sequence[int]], gate: int, uses: Uses) -> Span:
-    """ln(odds₁) - ln(odds₀), or the logarithm of their ratio."""
-    top, bottom = _compared_odds(groups, gate, uses)
-    ratio = through(truediv, top, bottom)
-    if uses(wrong.OMITS_LOG):
-        return ratio
-    logarithm = log10 if uses(wrong.USES_LOG_10) else log
-    difference = through(sub, _log(top, logarithm), _log(bottom, logarithm))
-    # A ratio that would round to zero has no logarithm, so people keep more of it.
-    kept = ratio.rounded() if ratio.low >= SMALLEST_TWO_DECIMALS else ratio
-    return difference.either(through(logarithm, kept))
-
-
-def _compared_odds(groups: Sequence[Sequence[int]], gate: int, uses: Uses) -> tuple[Span, Span]:
-    """The odds of continuing at a gate: in the group with x = 1, and in that with x = 0."""
-    odds = []
-    for counts in groups:
-        passed, stopped = split(counts, named_gate(gate, uses), uses)
-        probability = Span.of(passed / (passed + stopped)).rounded()
-        odds.append(
-            probability if uses(wrong.DIVIDES_PROBABILITIES) else _odds(probability).rounded()
-        )
-    baseline, other = odds
-    return (baseline, other) if uses(wrong.REVERSES_GROUPS) else (other, baseline)
-
-
 def _reach(onward: Sequence[Span]) -> list[Span]:
     reach = [Span.of(1.0)]
     for probability in onward:
@@ -272,18 +202,6 @@ def _by_subtraction(onward: tuple[float, ...]) -> tuple[Span, ...]:
     others = [Span.of(here - beyond).rounded() for here, beyond in steps]
     differences = (through(sub, *(Span.of(value).rounded() for value in step)) for step in steps)
     return *differences, through(lambda *shares: 1 - sum(shares), *others)
-
-
-def _odds(probability: Span) -> Span:
-    return through(lambda p: p / (1 - p), probability)
-
-
-def _probability(odds: Span) -> Span:
-    return through(lambda value: value / (1 + value), odds)
-
-
-def _log(value: Span, logarithm: Callable[[float], float] = log) -> Span:
-    return through(logarithm, value).rounded()
 
 
 def _in_two_decimals(result: Span) -> Span:

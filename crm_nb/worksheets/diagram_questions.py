@@ -1,7 +1,7 @@
 """The "diagrams" worksheet: everything is read from a gate diagram."""
 
 from crm_nb.gates.gates import Gates
-from crm_nb.worksheets import by_hand
+from crm_nb.worksheets import by_hand, effects_by_hand
 from crm_nb.worksheets import mistakes as say
 from crm_nb.worksheets.by_hand import Uses, solve
 from crm_nb.worksheets.question import Question
@@ -93,7 +93,7 @@ def odds_ratio_of_two_streams(pick: Pick) -> Question:
     ratio = passed[1] / stopped[1] / (passed[0] / stopped[0])
     return Question(
         "What is the odds ratio for continuing at gate 2, for x = 1 against x = 0?",
-        solve(lambda uses: [by_hand.group_odds_ratio(groups, 1, uses)]),
+        solve(lambda uses: [effects_by_hand.group_odds_ratio(groups, 1, uses)]),
         figure=baseline.diagram(compare={"x = 0": baseline, "x = 1": other}),
         hints=["In each stream, divide those who pass gate 2 by those who stop there."],
         steps=[f"({passed[1]}/{stopped[1]}) / ({passed[0]}/{stopped[0]}) {equals(ratio)}"],

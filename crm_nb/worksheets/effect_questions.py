@@ -3,7 +3,7 @@
 from math import exp
 
 from crm_nb.gates.gates import Gates
-from crm_nb.worksheets import by_hand
+from crm_nb.worksheets import by_hand, effects_by_hand
 from crm_nb.worksheets import mistakes as say
 from crm_nb.worksheets.by_hand import Uses, solve
 from crm_nb.worksheets.mistakes import Mistake
@@ -42,7 +42,7 @@ def one_unit(pick: Pick) -> Question:
     return Question(
         f"The slope of x at a gate is {written(slope)}. What is the odds ratio for stopping there "
         "when x is one unit higher? Give the number, and think about what its direction means.",
-        solve(lambda uses: [by_hand.odds_ratio(slope, 1, uses)]),
+        solve(lambda uses: [effects_by_hand.odds_ratio(slope, 1, uses)]),
         hints=["The slope is added to the log odds. What does that do to the odds?"],
         steps=[
             f"Adding {written(slope)} to the log odds multiplies the odds by exp() of it.",
@@ -125,7 +125,7 @@ def several_units(pick: Pick) -> Question:
     return Question(
         f"The slope of age at gate 2 is {written(slope)} a year. What is the odds ratio for "
         f"stopping there, for people {years} years older?",
-        solve(lambda uses: [by_hand.odds_ratio(slope, years, uses)]),
+        solve(lambda uses: [effects_by_hand.odds_ratio(slope, years, uses)]),
         hints=[f"Find the change in the log odds over {years} years first."],
         steps=[
             f"{years} × {written(slope)} = {written(change)}",
@@ -136,10 +136,14 @@ def several_units(pick: Pick) -> Question:
 
 def odds_to_probability(pick: Pick) -> Question:
     before, ratio = pick(0.3, grid(0.15, 0.45, 0.05)), pick(2, [0.25, 0.5, 1.5, 2, 2.5, 3, 4])
+
+    def calculation(uses: Uses) -> list[Span]:
+        return [by_hand.reported(effects_by_hand.exposed(before, ratio, uses), uses)]
+
     return Question(
         f"Unexposed people stop at a gate with probability {before}. The odds ratio for exposure "
         f"is {ratio}. With what probability do exposed people stop there?",
-        solve(lambda uses: [by_hand.reported(by_hand.exposed(before, ratio, uses), uses)]),
+        solve(calculation),
         hints=["Go from the probability to the odds, apply the ratio, and go back.", ODDS_HINT],
         steps=[_odds_step(before, ratio)],
         takeaway=f"The odds change by a factor of {ratio}, "
@@ -156,7 +160,9 @@ def levels_from_model(pick: Pick) -> Question:
     first, second = (f"{written(a)} {'−' if b < 0 else '+'} {abs(b)}x" for a, b in lines)
 
     def calculation(uses: Uses) -> list[Span]:
-        terms = [by_hand.linear_predictor(intercept, slope, uses) for intercept, slope in lines]
+        terms = [
+            effects_by_hand.linear_predictor(intercept, slope, uses) for intercept, slope in lines
+        ]
         onward = [by_hand.complement(by_hand.inverse_logit(logit, uses)) for logit in terms]
         return by_hand.category_probabilities(onward, [0, 1, 2], uses)
 
@@ -185,7 +191,7 @@ def common_slope_on_a_level(pick: Pick) -> Question:
         f"With three levels, unexposed people stop at gate 1 with probability {first}, and at "
         f"gate 2 with probability {second}. Exposure has the odds ratio {ratio} at both gates. "
         "What is the probability that an exposed person ends at level 2?",
-        solve(lambda uses: by_hand.exposed_level([first, second], ratio, 1, uses)),
+        solve(lambda uses: effects_by_hand.exposed_level([first, second], ratio, 1, uses)),
         hints=["Find an exposed person's probability of stopping at each gate first.", ODDS_HINT],
         steps=[
             f"Gate 1. {_odds_step(first, ratio)}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from crm_nb.display import svg
-from crm_nb.display.diagram import Diagram
+from crm_nb.display.diagram import SMALLEST_SCALE, Diagram
 from crm_nb.display.table import Grid, Table
 from crm_nb.display.text import latex_text, paragraph
 from crm_nb.errors import CrmError
@@ -34,9 +34,10 @@ class Picture:
     def html(self, address: str = "") -> str:
         """An image, which holds the document unless an address for it is given."""
         source = address or f"data:image/svg+xml;base64,{self.base64()}"
+        style = f"max-width:100%;min-width:{round(SMALLEST_SCALE * self.width)}px;height:auto"
         return (
             f'<img alt="{svg.escape(self.description)}" width="{self.width:d}" '
-            f'height="{self.height:d}" style="max-width:100%;height:auto" src="{source}">'
+            f'height="{self.height:d}" style="{style}" src="{source}">'
         )
 
     def latex(self) -> str:

@@ -3,7 +3,7 @@
 from math import log
 
 from crm_nb.gates.gates import Gates
-from crm_nb.worksheets import by_hand
+from crm_nb.worksheets import by_hand, effects_by_hand
 from crm_nb.worksheets import mistakes as say
 from crm_nb.worksheets.by_hand import Uses, solve
 from crm_nb.worksheets.judging import Numerical
@@ -154,7 +154,7 @@ def slope_from_counts(pick: Pick) -> Question:
     return Question(
         f"In the group with x = 0, levels 0 to 3 hold {in_words(groups[0])} people. With x = 1, "
         f"they hold {in_words(groups[1])}. What is the slope of x at gate 2, on the logit scale?",
-        solve(lambda uses: [by_hand.group_slope(groups, 1, uses)]),
+        solve(lambda uses: [effects_by_hand.group_slope(groups, 1, uses)]),
         hints=["Leave out level 0. In each group, divide those who pass by those who stop."],
         steps=[
             *(f"Odds at x = {x}: {passed[x]} pass / {stopped[x]} stop" for x in (0, 1)),

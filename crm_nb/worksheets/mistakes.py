@@ -1,4 +1,4 @@
-"""The one list of wrong methods. `by_hand` has the step of a calculation where each can occur."""
+"""The one list of wrong methods. The steps in `by_hand` and `effects_by_hand` offer them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -25,7 +25,8 @@ from crm_nb.worksheets.variants import Recipe, draw, recipe_list
 MOST_VERSIONS = 1000
 DRAWS_FOR_EACH_VERSION = 4  # a question with few possible numbers repeats itself
 EXTRA_DECIMALS = 4  # beyond the fewest, in the answer that Moodle shows as the right one
-NOISE_DECIMALS = 14
+SLACK = 1e-9  # Moodle keeps 14 digits, and a rounded answer often lies on a window's very edge
+NOISE_DECIMALS = 12
 ANYTHING_ELSE = "That is not right. Compare your working with the steps."
 PICTURE_FILE = "diagram.svg"
 
@@ -172,7 +173,9 @@ def _choice_fields(question: Question, scheme: Choice) -> list[str]:
 
 def _numerical_fields(windows: Sequence[Window]) -> list[str]:
     answers = [
-        _answer(_number(centre), place == 0, feedback, f"<tolerance>{_number(room)}</tolerance>")
+        _answer(
+            _number(centre), place == 0, feedback, f"<tolerance>{_number(room + SLACK)}</tolerance>"
+        )
         for place, (centre, room, feedback) in enumerate(windows)
     ]
     return [*answers, _answer("*", False, ANYTHING_ELSE, "<tolerance>0</tolerance>")]
@@ -181,7 +184,7 @@ def _numerical_fields(windows: Sequence[Window]) -> list[str]:
 def _cloze_box(windows: Sequence[Window]) -> str:
     """Moodle decodes the entities in a box's feedback once, so its HTML is escaped again."""
     answers = [
-        f"{'%0%' if place else '='}{_number(centre)}:{_number(room)}#"
+        f"{'%0%' if place else '='}{_number(centre)}:{_number(room + SLACK)}#"
         + html.escape(html_lines(feedback)).translate(_MARKUP_IN_CLOZE)
         for place, (centre, room, feedback) in enumerate(windows)
     ]
@@ -194,7 +197,6 @@ def _answer(text: str, is_right: bool, feedback: str, more: str = "") -> str:
 
 
 def _number(value: float) -> str:
-    """Without float noise. Moodle widens each tolerance by enough to make up for that."""
     return f"{round(value, NOISE_DECIMALS):.15g}"
 
 

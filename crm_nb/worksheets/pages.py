@@ -32,7 +32,7 @@ def attempt_html(attempt: Attempt) -> str:
     parts = [heading_html(work.paper)]
     for number, question in enumerate(attempt.questions, 1):
         record = work.records[number - 1]
-        parts += [prompt_html(number, question), options_html(question)]
+        parts += [prompt_html(question, number), options_html(question)]
         colour = _verdict(question, record).colour
         parts.append(Note(_answer_lines(question, record), colour).to_html())
     if not work.is_blank:
@@ -58,11 +58,13 @@ def heading_html(paper: Paper) -> str:
     return f"<h3>{html_text(paper.title)}</h3><p>{html_text(paper.intro)}</p>"
 
 
-def prompt_html(number: int, question: Question) -> str:
+def prompt_html(question: Question, number: int | None = None) -> str:
     """A question's number, its wording with a block for each line, and its figure."""
     first, *rest = [html_text(line) or "<br>" for line in question.prompt.splitlines() or [""]]
     style = "line-height:1.5;white-space:pre-wrap"
-    blocks = [f'<div style="margin-top:10px;{style}"><b>{number}.</b> {first}</div>']
+    blocks = [f'<div style="{style}">{first}</div>']
+    if number is not None:
+        blocks = [f'<div style="margin-top:10px;{style}"><b>{number}.</b> {first}</div>']
     blocks += [f'<div style="{style}">{line}</div>' for line in rest]
     if question.figure:
         blocks.append(f"<div>{question.figure.html()}</div>")

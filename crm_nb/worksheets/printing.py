@@ -60,7 +60,7 @@ def _section(paper: Paper, is_key: bool) -> str:
         opening = f"{heading_html(paper)}<p>{_ROUNDING}</p>"
     ending = _solution if is_key else _room_to_answer
     blocks = [
-        prompt_html(number, question) + ending(question)
+        prompt_html(question, number) + ending(question)
         for number, question in enumerate(paper.questions, 1)
     ]
     articles = "\n".join(f"<article>{block}</article>" for block in [opening, *blocks])

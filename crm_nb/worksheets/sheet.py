@@ -30,7 +30,7 @@ def worksheet(
     >>> worksheet("gates").check(1, [0.8, 0.625, 0.4]).correct
     True
     """
-    file = None if save is None else file_path(save)
+    file = None if save is None else file_path(save).absolute()
     if handout is None:
         return Worksheet(set_paper(topic, student, extra), file)
     if recipe_list(extra):

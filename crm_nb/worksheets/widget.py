@@ -8,7 +8,7 @@ from crm_nb.widgets.controls import Control, Radio, Text
 from crm_nb.widgets.form import Form
 from crm_nb.widgets.page import Alert, Content, Group, Row, Status
 from crm_nb.worksheets import pages
-from crm_nb.worksheets.attempt import Attempt
+from crm_nb.worksheets.attempt import NO_MORE_HINTS, Attempt
 from crm_nb.worksheets.feedback import Feedback, Note, html_lines
 from crm_nb.worksheets.judging import Choice
 from crm_nb.worksheets.names import file_stem
@@ -83,14 +83,10 @@ class WorksheetForm(Form):
         )
 
     def _card(self, number: int, question: Question, record: Record, outcome: Outcome) -> Group:
+        hint = Button(f"hint {number}", "Hint", partial(self.attempt.hint, number))
         buttons = Row(
             Button(f"check {number}", "Check", partial(self._check, number), primary=True),
-            Button(
-                f"hint {number}",
-                "Hint",
-                partial(self.attempt.hint, number),
-                disabled=record.hints >= len(question.hints),
-            ),
+            hint if question.hints else None,
             Button(f"steps {number}", "Worked steps", partial(self.attempt.steps, number)),
         )
         entry = _entry(number, question, record)
@@ -98,9 +94,13 @@ class WorksheetForm(Form):
         # A verdict left under a changed answer would seem to be about the new one.
         if record.tries and record.in_box == record.last_try and verdict is None:
             verdict = judge(question, record.last_try)
-        help_lines = [*question.first_hints(record.hints), *question.solution() * record.steps_seen]
+        help_lines = question.first_hints(record.hints)
+        if record.steps_seen:
+            help_lines += question.solution()
+        elif help_lines and record.hints == len(question.hints):
+            help_lines.append(NO_MORE_HINTS)
         return Group(
-            pages.prompt_html(number, question),
+            pages.prompt_html(question),
             Group(entry, buttons) if question.options else Row(entry, buttons),
             Status(f"feedback {number}", "" if verdict is None else verdict.to_html()),
             Status(f"help {number}", Note(help_lines).to_html()),
@@ -129,9 +129,9 @@ def _entry(number: int, question: Question, record: Record) -> Control:
     name, value, submit = f"answer {number}", _value(question, record), f"check {number}"
     if isinstance(question.scheme, Choice):
         markup = list(map(html_lines, question.option_labels()))
-        label = f"Answer {number}: choose one"
+        label = f"Answer {number} (choose one)"
         return Radio(name, label, question.options, value=value, markup=markup, submit=submit)
-    label = f"Answer {number}: {question.scheme.wanted}"
+    label = f"Answer {number} ({question.scheme.wanted})"
     return Text(name, label, value=value, submit=submit)
 
 

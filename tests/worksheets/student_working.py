@@ -4,6 +4,7 @@
 """
 
 import re
+from functools import reduce
 from math import exp, log, log10, prod
 
 
@@ -171,6 +172,10 @@ def slope(zero, one, r):
     pairs = list(zip(odds_routes(zero, r), odds_routes(one, r), strict=True))
     honest = [[r(log(b)) - r(log(a))] for a, b in pairs] + [[log(b / a)] for a, b in pairs]
     honest += [[log(r(b / a))] for a, b in pairs]
+    by_counts = [r(log(n[2] + n[3])) - r(log(n[1])) for n in (zero, one)]
+    shares = [r((n[2] + n[3]) / sum(n[1:])) for n in (zero, one)]
+    by_shares = [r(log(p)) - r(log(1 - p)) for p in shares]
+    honest += [[second - first] for first, second in (by_counts, by_shares)]
     ratio = pairs[0][1] / pairs[0][0]
     wrong = [(name, [log(value)]) for name, value in ratio_mistakes(zero, one, r)]
     wrong += [("odds ratio for slope", [ratio]), ("logarithm to base 10", [log10(ratio)])]
@@ -191,7 +196,8 @@ def odds_ratio(b, units, r):
     ]
     if units > 1:
         wrong += [("contrast ignored", [exp(b)]), ("odds ratios added", [units * r(exp(b))])]
-    return [[exp(b * units)], [r(exp(b)) ** units]], wrong
+    step_by_step = reduce(lambda so_far, _: r(so_far * r(exp(b))), range(int(units)), 1)
+    return [[exp(b * units)], [r(exp(b)) ** units], [step_by_step]], wrong
 
 
 def after(p, ratio, r):

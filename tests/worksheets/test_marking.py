@@ -133,7 +133,7 @@ def test_names_and_answers_stay_text(tmp_path):
     with (tmp_path / "marks.csv").open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream))
     assert rows[0]["student"] == "'=1+1 <img src=x> $"
-    assert [rows[place]["answer"] for place in (6, 7, 10)] == ["'-3/4", "'@SUM(A1)", "3/8"]
+    assert [rows[place]["answer"] for place in (6, 7, 10)] == ["'-3/4", "'@SUM(A1)", "'3/8"]
     assert rows[10]["mistake"] == "'=Those stop." and "<img src=x>" not in marks._repr_html_()
 
 
