@@ -156,7 +156,7 @@ def blame(mistakes: Iterable[Mistake]) -> Feedback:
         return Feedback(False, distinct[0].feedback, distinct[0].name)
     lines = ["More than one mistake leads to this. See which is yours:"]
     lines += [f"• {mistake.feedback}" for mistake in distinct]
-    names = dict.fromkeys(mistake.name for mistake in distinct)
+    names = sorted({mistake.name for mistake in distinct})
     return Feedback(False, "\n".join(lines), " or ".join(names))
 
 
