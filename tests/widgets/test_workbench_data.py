@@ -217,7 +217,29 @@ def test_reading_options_can_be_set_by_hand(bench):
     assert bench.data.to_dict("list") == {"имя": ["да", "нет"], "n": [1.5, 2.5]}
     for typed in ("two", "0", "1-99999999999", "9-3"):
         bench.enter({"skip": typed})
-        assert "is not a row number" in bench.alert and len(bench.data) == 2
+        assert "is not a row number" in bench.problems["skip"] and len(bench.data) == 2
+
+
+def test_a_mistyped_box_stops_the_fit_and_does_not_follow_to_another_file(bench):
+    set_up(bench)
+    bench.enter({"skip": "two"})
+    click(bench, "Fit")
+    assert bench.fit is None and "First correct" in bench.alert and bench.typed["skip"] == "two"
+    set_up(bench, name="other.csv")
+    assert fit(bench).n == 300
+
+
+def test_an_unused_label_between_used_ones_is_no_level(bench):
+    labels = {1: "low", 2: "unused", 3: "high"}
+    upload(bench, stata(pd.DataFrame({"y": [1, 3, 3]}), y=labels), "a.dta")
+    choose(bench, {"outcome": "y", "event": "stop"})
+    assert fit(bench).levels == bench.values["levels"] == ("low", "high")
+
+
+def test_numbers_among_words_are_listed_by_size(bench):
+    upload(bench, "y\n10\nnone\n9\n")
+    choose(bench, {"outcome": "y"})
+    assert bench.values["levels"] == ("9", "10", "none")
 
 
 def test_row_numbers_in_messages_are_the_spreadsheets(bench):

@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 from crm_nb.data import datasets
-from crm_nb.data.decoding import ENCODINGS
-from crm_nb.data.reading import SUFFIXES, Reading
+from crm_nb.data.reading import ENCODINGS, SUFFIXES, Reading
 from crm_nb.display.table import Grid
 from crm_nb.errors import CrmError, Remedy, show
 from crm_nb.widgets.actions import Upload

@@ -7,6 +7,7 @@ import pandas as pd
 from crm_nb.display.files import FilePath, file_path
 from crm_nb.display.table import html_note
 from crm_nb.display.text import paragraph
+from crm_nb.errors import CrmError
 from crm_nb.fitting.results import Fit
 from crm_nb.widgets.form import Form
 from crm_nb.widgets.page import Content
@@ -47,6 +48,7 @@ class Workbench(Form):
         self._is_drawn = False
         self.study = Study(folder, save, self.say)
         self.study.update()
+        self._drawn_from = self.study.choices
         steps = (DataStep, OutcomeStep, ModelStep, ResultsStep)
         self._steps = [step(self, self.study) for step in steps]
         super().__init__()
@@ -69,13 +71,19 @@ class Workbench(Form):
         return [step.draw() for step in self._steps]
 
     def changed(self, names: list[str]) -> None:
-        for name in names:
-            for step in self._steps:
-                if name in step.setters:
-                    step.setters[name](self.values[name])
+        setters = {name: setter for step in self._steps for name, setter in step.setters.items()}
+        for name in filter(setters.__contains__, names):
+            try:
+                setters[name](self.values[name])
+            except CrmError as error:  # the text stays in its box, with the message beside it
+                self.typed[name], self.problems[name] = self.values[name], str(error)
 
     def refresh(self) -> None:
         self.study.update()
+        if self._drawn_from is not self.study.choices:
+            self._drawn_from = self.study.choices
+            self.typed.clear()
+            self.problems.clear()
         super().refresh()
 
     def snapshot(self) -> tuple[str, str]:

@@ -133,7 +133,7 @@ def _words_among_numbers(column: Column, choices: Choices, table: LoadedTable) -
     if column.numeric_share <= 0.5 or chosen.kind == "groups" or not column.words:
         return
     words = [word for word in column.words[:COMMONEST] if not _is_no_answer(word)]
-    if not words or chosen.grouping.merged or name == choices.outcome:
+    if not words or chosen.grouping.merged:
         return
     fixes: Fixes = {}
     text = f"{show(name)} holds numbers, except for {listing(words, 5)}."
@@ -143,7 +143,8 @@ def _words_among_numbers(column: Column, choices: Choices, table: LoadedTable) -
         fixes[f"Use the codes of {name}"] = partial(use_codes, choices, column, True)
     if len(words) <= MOST_CODES and table.file is not None:
         fixes[f"Make {listing(words)} missing in {name}"] = _adding(chosen.missing, words)
-    fixes[f"Treat {name} as groups"] = partial(setattr, chosen, "kind", "groups")
+    if name not in choices.outcome_columns():
+        fixes[f"Treat {name} as groups"] = partial(setattr, chosen, "kind", "groups")
     yield Hint(name, "words", text, fixes)
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from crm_nb.errors import listing
+from crm_nb.errors import CrmError, listing
 from crm_nb.widgets.actions import Button
 from crm_nb.widgets.controls import Checkbox, Checklist, Fold, Number, Radio, Select
 from crm_nb.widgets.page import Columns, Content, Row
@@ -58,10 +58,16 @@ class ModelStep(Step):
             *self._by_term(),
             note(self._in_use()) if self._in_use() else None,
             *self.hints(choices.used_columns(), "check"),
-            self.action(Button("fit", "Fit", study.fit, primary=True)),
+            self.action(Button("fit", "Fit", self._fit, primary=True)),
             self.refusal(refusal, partial(study.follow, refusal=refusal)) if refusal else None,
             self.alert(),
         ]
+
+    def _fit(self) -> None:
+        form = self.form
+        if mistakes := [problem for name, problem in form.problems.items() if name in form.typed]:
+            raise CrmError(f"First correct what you typed above. {mistakes[0]}")
+        self.study.fit()
 
     def _covariates(self) -> Content:
         choices = self.choices
@@ -107,6 +113,7 @@ class ModelStep(Step):
         replicates = Checklist("replicates", "Replicate weights", self.listed(chosen))
         about = "From the survey's documentation, such as 4/80."
         scale = Number("replicate_scale", "Replicate scale", least=0, note=about)
+        replication = [self.bind_option(replicates, ()), self.bind_option(scale)]
         robust = Checkbox("robust", "Robust errors", note="Any design gives these already.")
         subset = "1 for those to fit. The rest stay in the design."
         return Columns(
@@ -117,11 +124,7 @@ class ModelStep(Step):
             self.column_option("subset", "Subpopulation", subset),
             self.bind_option(Select("lonely_strata", "A stratum with one unit", LONELY_STRATA)),
             self.bind_option(robust, False),
-            Fold(
-                "replication",
-                "Replication",
-                [self.bind_option(replicates, ()), self.bind_option(scale) if chosen else None],
-            ),
+            Fold("replication", "Replication", replication),
         )
 
     def _by_term(self) -> list[Content]:

@@ -121,8 +121,8 @@ def _outcome(choices: Choices, table: LoadedTable) -> tuple[str, list[str], list
     if choices.shape == "counts":
         return " + ".join(map(quote, values)), _sums(levels, table), []
     column = table.column(str(choices.outcome))
-    # `fit` has checks of its own for an order that nobody gave it.
-    is_untouched = not levels.grouping.order and not levels.replacements
+    # `fit` has checks of its own for plain numbers whose levels nobody gave it.
+    is_untouched = column.is_numeric and not levels.grouping.order and not levels.replacements
     return quote(column.name), _replace(column, levels.replacements), [] if is_untouched else values
 
 

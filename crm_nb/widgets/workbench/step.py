@@ -39,6 +39,7 @@ class Step:
     def __init__(self, form: Form, study: Study) -> None:
         self.form, self.study = form, study
         self.setters: dict[str, Setter] = {}
+        self._bound: dict[str, Any] = {}
         self._actions: set[str] = set()
 
     def draw(self) -> Content:
@@ -52,8 +53,11 @@ class Step:
 
     def bind(self, control: Control, setter: Setter) -> Control:
         """A control that shows its `value`, and passes any new one to `setter`."""
-        self.form.values[control.name] = control.value
-        self.setters[control.name] = setter
+        name, value = control.name, control.value
+        if value not in (self._bound.get(name), self.form.values.get(name)):
+            self.form.put({name: value})  # set from elsewhere, so what was typed no longer counts
+        self.form.values[name] = self._bound[name] = value
+        self.setters[name] = setter
         return control
 
     def bind_field(self, control: Control, owner: object, field: str) -> Control:

@@ -98,9 +98,14 @@ def _from_json(kind: Any, value: Any) -> Any:
 
 
 def data_files(folder: Path) -> list[str]:
-    """The names of the data files in a folder, without hidden files and Excel's lock files."""
-    found = (path for path in folder.glob("[!.~]*") if path.suffix.lower() in SUFFIXES)
-    return sorted((path.name for path in found if path.is_file()), key=str.casefold)
+    names = (path.name for path in folder.glob("*"))
+    return sorted((name for name in names if is_data_file(folder, name)), key=str.casefold)
+
+
+def is_data_file(folder: Path, name: str) -> bool:
+    """Whether this names data in the folder itself, and not a hidden file or Excel's lock file."""
+    is_plain = Path(name).name == name and not name.startswith((".", "~"))
+    return is_plain and Path(name).suffix.lower() in SUFFIXES and (folder / name).is_file()
 
 
 def keep_upload(folder: Path, name: str, content: bytes) -> str:

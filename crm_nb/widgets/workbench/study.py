@@ -201,7 +201,7 @@ class Study:
 
     def _open(self, name: str) -> None:
         self.look_for_files()
-        if name not in self.files:
+        if not store.is_data_file(self.folder, name):
             raise CrmError(
                 f"{show(name)} is no longer beside this notebook. Upload it again, and your "
                 "choices will come back with it."

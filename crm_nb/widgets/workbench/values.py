@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.design.columns import MAX_PARAMETERS
-from crm_nb.design.numbers import looks_numeric
+from crm_nb.design.numbers import looks_numeric, plain_number
 from crm_nb.design.outcome import read_outcome
 from crm_nb.errors import CrmError, show
 from crm_nb.levels import fold
@@ -73,7 +73,7 @@ class Column:
         values = [_whole(value) if self.has_literals else str(value) for value in values]
         pairs = list(zip(values, self.counts.tolist(), strict=True))
         if not self.is_numeric and not self.is_categorical:
-            pairs.sort(key=lambda pair: (fold(pair[0]), str(pair[0])))
+            pairs.sort(key=lambda pair: _sort_key(str(pair[0])))
         return dict(pairs)
 
     @cached_property
@@ -107,6 +107,12 @@ class Column:
         except CrmError:
             return False
         return True
+
+
+def _sort_key(text: str) -> tuple[float, str, str]:
+    """Numbers by size, and then words in any letter case."""
+    number = plain_number(text)
+    return np.inf if np.isnan(number) else number, fold(text), text
 
 
 def _whole(value: Any) -> Any:
