@@ -104,24 +104,43 @@ def gate_index(levels: Levels) -> pd.Index:
     return pd.RangeIndex(1, len(levels), name="gate")
 
 
+def are_periods(levels: Levels) -> bool:
+    """Are these the levels of time to an event, such as 61, 62, 63, "after 63"?"""
+    return isinstance(levels[0], int) and levels[-1] == f"after {levels[0] + len(levels) - 2}"
+
+
+def period_name(levels: Levels, gate: int) -> str:
+    """A period by its own number, which late entry sets apart from its gate's."""
+    period = levels[gate - 1]
+    return f"Period {period}" if period == gate else f"Period {period} (gate {gate})"
+
+
 def gate_name(levels: Levels, gate: int) -> str:
     """A gate in a few words: "Gate 3 (beyond bachelor)"."""
+    if are_periods(levels):
+        return period_name(levels, gate)
     return f"Gate {gate} (beyond {levels[gate - 1]})"
 
 
 def gate_label(levels: Levels, gate: int, event: Event = "continue") -> str:
     """A gate in full: "Gate 2: beyond secondary, among those who reached secondary"."""
+    if are_periods(levels):
+        return period_name(levels, gate)
     move = "beyond" if event == "continue" else "stopping at"
     return f"Gate {gate}: {move} {levels[gate - 1]}, {risk_set(levels, gate)}"
 
 
 def risk_set(levels: Levels, gate: int) -> str:
     """Who faces a gate: "among those who reached secondary"."""
+    if are_periods(levels):
+        return "among those at risk"
     return "among everyone" if gate == 1 else f"among those who reached {levels[gate - 1]}"
 
 
 def event_phrase(levels: Levels, gate: int, event: Event) -> str:
     """The event at a gate: "continuing beyond secondary" or "stopping at secondary"."""
+    if are_periods(levels):
+        return f"{DOING[event]} {'past' if event == 'continue' else 'in'} period {levels[gate - 1]}"
     return f"{DOING[event]} {'beyond' if event == 'continue' else 'at'} {levels[gate - 1]}"
 
 
@@ -197,9 +216,9 @@ def _letters(position: int) -> str:
 
 def gate_title(levels: Levels, gate: int, event: Event) -> str:
     """As `gate_name`, for either event: "Gate 3 (at bachelor)" when it is stopping."""
-    return (
-        gate_name(levels, gate) if event == "continue" else f"Gate {gate} (at {levels[gate - 1]})"
-    )
+    if event == "continue" or are_periods(levels):
+        return gate_name(levels, gate)
+    return f"Gate {gate} (at {levels[gate - 1]})"
 
 
 def gates_phrase(gates: Iterable[int]) -> str:
