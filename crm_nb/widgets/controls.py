@@ -5,7 +5,6 @@ here is what that starts as. `show` and `read` convert to and from what the brow
 """
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -13,13 +12,12 @@ from html import escape
 from numbers import Real
 from typing import Any
 
+from crm_nb.display.text import one_line
 from crm_nb.errors import CrmError, listing, show, unknown
+from crm_nb.widgets.number_text import read_number, spell_number
 from crm_nb.widgets.page import Content, Owner, Page, Part
 
 SLIDER_STEPS = 30  # a slider has between this many steps and ten times as many
-SHOWN_DIGITS = 6  # significant, in a box whose value was computed and not typed
-
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+")
 
 Options = Mapping[str, Any] | Iterable[Any]  # labels to values, or values that label themselves
 
@@ -115,25 +113,10 @@ class Number(Control):
     step: float = 1
 
     def show(self, value: Any) -> str:
-        if value is None or math.isnan(value):
-            return ""
-        rounded = f"{value:.{SHOWN_DIGITS}g}"
-        # Only 1 may read as 1, and only a million as a million.
-        return f"{value + 0:.15g}" if float(rounded).is_integer() else rounded
+        return spell_number(value)
 
     def read(self, shown: Any) -> float:
-        text = shown.strip().replace("−", "-")
-        if _THOUSANDS.fullmatch(text) and (self.whole or text.count(",") > 1):
-            text = text.replace(",", "")
-        if "," in text:
-            raise CrmError(f"Write {show(text)} without commas, and with a point for decimals.")
-        top, slash, bottom = text.partition("/")
-        try:
-            number = float(top) / float(bottom) if slash else float(text)
-        except (ValueError, ZeroDivisionError):
-            advice = f"{show(text)} is not a number." if text else "Type a number."
-            raise CrmError(advice) from None
-        return self.check(number)
+        return self.check(read_number(shown, self.whole))
 
     def check(self, value: Any) -> float:
         if isinstance(value, str):
@@ -332,7 +315,7 @@ def _by_label(options: Options) -> dict[str, Any]:
     seen: Counter[str] = Counter()
     labelled = {}
     for name, option in pairs:
-        label = str(name) or "(blank)"
+        label = one_line(name) or "(blank)"
         seen[label] += 1
         labelled[label if seen[label] == 1 else f"{label} ({seen[label]})"] = option
     return labelled

@@ -57,7 +57,7 @@ class Page:
         if address in self.named:
             raise ValueError(f"Two parts of a form are named {address!r}.")
         self.named[address] = self.owner, part
-        return escape(address)
+        return escape(address).replace("\r", "&#13;")  # or HTML would read it as a line feed
 
 
 class Group(Part):

@@ -132,6 +132,15 @@ def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
     expect(form).not_to_contain_text("Waiting for Python")
 
 
+def test_a_late_answer_does_not_spoil_a_box_that_was_just_selected(open_notebook):
+    notebook, form = start(open_notebook, GATES.format(levels=None), delay=0.5)
+    type_in(form, "Gate 3", "1")
+    type_in(form, "People at D", "")
+    expect(box(form, "People at D")).to_have_value("30")
+    notebook.page.keyboard.type("7")
+    expect(row(form, 3).nth(1)).to_have_text("7")
+
+
 def test_a_saved_notebook_shows_its_last_picture_after_a_restart(open_notebook):
     notebook, form = start(open_notebook, GATES.format(levels=None))
     type_in(form, "People at D", "110")

@@ -246,6 +246,21 @@ def test_a_survival_fit_and_its_model_can_be_explored(trend):
     assert_allclose(explorer.state.at(fin=1, age=30).stop_probs, fit.at(fin=1, age=30).stop_probs)
 
 
+@pytest.mark.parametrize(
+    "formula, options",
+    [("attainment ~ black", {"unobserved_sd": 1}), ("attainment ~ black + (1 | father_years)", {})],
+)
+def test_a_random_intercept_is_said_to_be_averaged_over(formula, options):
+    fit = crm.fit(formula, crm.datasets.load("nls_young_men"), event="continue", **options)
+    explorer = crm.explore(fit)
+    assert "Probabilities are averaged over the random intercept" in explorer.html
+    for row in crm.predictions(fit, pd.DataFrame([explorer.profile])).to_frame().itertuples():
+        assert f"{row.estimate:.4f} ({row.lower:.4f} to {row.upper:.4f})" in explorer.html
+    assert "averaged over the random intercept" in move(crm.explore(fit.model), black_1=1).html
+    with pytest.raises(crm.CrmError, match="random intercept"):
+        crm.explore(fit, mode="by hand")
+
+
 def test_the_snapshot_has_the_numbers_and_is_stable():
     first, second = (crm.explore(DOUBLING)._repr_mimebundle_() for _ in range(2))
     assert "1.5761" in first["text/plain"]

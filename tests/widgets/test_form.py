@@ -53,7 +53,7 @@ def test_numbers_are_read_as_typed_and_keep_their_spelling(name, typed, value):
         ("count", "", "Type a number"),
         ("share", "1,500", "without commas"),
         ("share", "1/0", "not a number"),
-        ("share", "nan", "not a finite number"),
+        ("share", "nan", "not a number"),
     ],
 )
 def test_bad_text_is_explained_until_it_is_mended(name, typed, message):

@@ -17,7 +17,11 @@ const textBox = {
   read: (control) => control.querySelector("input, textarea").value,
   write(control, value) {
     const box = control.querySelector("input, textarea");
-    if (box.value !== value) box.value = value;
+    if (box.value === value) return;
+    // Someone who has just tabbed in expects their next key to replace the text.
+    const replacing = box.selectionEnd - box.selectionStart === box.value.length;
+    box.value = value;
+    if (replacing && box === document.activeElement) box.select();
   },
 };
 
