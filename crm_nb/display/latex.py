@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from crm_nb.display.cells import Cells, Row
 from crm_nb.display.paging import GAP, Block, fit_across, lines_taken
@@ -16,33 +17,45 @@ TITLE_SCALE = 0.75  # a title is bold and larger, so less of it fits on a line
 HEADING_LINES = 0.3  # the space above a section's heading
 ENGINE_COMMENT = "% Compile with xelatex or lualatex, and a font that has this table's script."
 
+_CONTINUED = r"\medskip\noindent\emph{Continued}\par\nopagebreak"
+
+
+class _Layout(NamedTuple):
+    size: str
+    blocks: int  # side by side, had the page been wide enough
+    pieces: list[Block]  # each block, cut into pages
+
 
 def latex_table(title: str, cells: Cells, notes: Sequence[str], width: float) -> str:
     """A title, tabulars and notes, for text `width` centimetres wide.
 
     A tabular cannot break, so a long table is several of them, each with the headers.
+    Smaller type is used only where it saves a block of columns, or keeps the table whole.
     """
-    layouts = []
-    for size, (ems, lines_down) in TYPE_SIZES.items():
-        page = ems * width / ARTICLE_WIDTH
-        room = lines_down - lines_taken(title, TITLE_SCALE * page)
-        blocks = fit_across(cells, page)
-        pieces = [piece for block in blocks if block.widths for piece in _pages(block, room)]
-        layouts.append(((len(blocks), len(pieces) > 1), size, pieces))
-        if len(blocks) == 1 and len(pieces) != 2:  # smaller type would not make it whole
-            break
-    _, size, pieces = min(layouts, key=lambda layout: layout[0])
+    layout = _layout(title, cells, r"\small", width)
+    if layout.blocks > 1 or len(layout.pieces) == 2:
+        smaller = _layout(title, cells, r"\footnotesize", width)
+        if smaller.blocks < layout.blocks or len(smaller.pieces) == 1:
+            layout = smaller
     lines = [
         r"\par\medbreak\begingroup\raggedright\linespread{1}",
         rf"{{\samepage\noindent\textbf{{{latex_text(title)}}}\par}}\nopagebreak\smallskip",
-        rf"{size}\setlength{{\tabcolsep}}{{{GAP / 2:g}em}}",
-        "\n\\medskip\\noindent\\emph{Continued}\\par\\nopagebreak\n".join(map(_tabular, pieces)),
+        rf"{layout.size}\setlength{{\tabcolsep}}{{{GAP / 2:g}em}}",
+        f"\n{_CONTINUED}\n".join(map(_tabular, layout.pieces)),
         r"\nopagebreak\smallskip\footnotesize",
         *(rf"\noindent {latex_text(note)}\par" for note in notes),
         r"\endgroup\medbreak",
     ]
     latex = "\n".join(lines)
     return f"{ENGINE_COMMENT}\n{latex}" if needs_unicode_engine(latex) else latex
+
+
+def _layout(title: str, cells: Cells, size: str, width: float) -> _Layout:
+    ems, lines_down = TYPE_SIZES[size]
+    page = ems * width / ARTICLE_WIDTH
+    room = lines_down - lines_taken(title, TITLE_SCALE * page)
+    blocks = [block for block in fit_across(cells, page) if block.widths]
+    return _Layout(size, len(blocks), [piece for block in blocks for piece in _pages(block, room)])
 
 
 def _pages(block: Block, room: float) -> Iterator[Block]:

@@ -20,6 +20,8 @@ from crm_nb.levels import DOING, event_sentence
 from crm_nb.model.estimates import check_confidence, confidence_phrase
 from crm_nb.model.specification import Specification
 
+COEFFICIENT_DECIMALS = 3
+RATIO_DECIMALS = 2
 MOST_DECIMALS = 7
 NUMBERS = ["estimate", "se", "lower", "upper", "statistic", "p_value"]
 
@@ -63,7 +65,8 @@ def regression_table(
     options = _labels(labels), ratios, check_confidence(confidence)
     reports = [Report(name, named[name], specs[name], columns[name], *options) for name in named]
     measures = [_measure(report) for report in reports]
-    style = Style(errors, stars, decimals if decimals is None else int(decimals), 3 - bool(ratios))
+    usual = RATIO_DECIMALS if ratios else COEFFICIENT_DECIMALS
+    style = Style(errors, stars, None if decimals is None else int(decimals), usual)
     shown, sections = Layout(reports, gates, style).shown(_headers(reports))
     own_notes = [notes] if isinstance(notes, str) else list(map(str, notes))
     return Table(
@@ -199,30 +202,29 @@ def _title(reports: Sequence[Report], measures: Sequence[str]) -> str:
 
 def _notes(reports: Sequence[Report], measures: Sequence[str], style: Style) -> list[str]:
     """A sentence that is not true of every model names those that it is true of."""
-    percent = confidence_phrase(reports[0].confidence)
-    key = (
-        "Standard errors in parentheses."
-        if style.errors == "se"
-        else f"{percent} intervals in brackets."
-    )
-    if style.stars:
-        key += " " + "; ".join(f"{mark} p < {level}" for level, mark in STARS.items()) + "."
     outcomes_differ = len({(report.outcome, report.spec.levels) for report in reports}) > 1
-    names: dict[str, list[str]] = defaultdict(list)
-    for report, measure in zip(reports, measures, strict=True):
-        names[_meaning(report, measure)].append(report.name)
+    said = [(_meaning(r, measure), r.name) for r, measure in zip(reports, measures, strict=True)]
     for report in reports:
         if outcomes_differ:
-            names[f"The outcome is {report.outcome}: {listing(report.spec.levels)}."].append(
-                report.name
-            )
-        for sentence in report.notes():
-            names[sentence].append(report.name)
+            levels = listing(report.spec.levels)
+            said.append((f"The outcome is {report.outcome}: {levels}.", report.name))
+        said += [(sentence, report.name) for sentence in report.notes()]
+    true_of: dict[str, list[str]] = defaultdict(list)
+    for sentence, name in dict.fromkeys(said):
+        true_of[sentence].append(name)
     sentences = [
-        sentence if len(models) == len(reports) else f"{', '.join(models)}: {sentence}"
-        for sentence, models in names.items()
+        sentence if len(names) == len(reports) else f"{', '.join(names)}: {sentence}"
+        for sentence, names in true_of.items()
     ]
-    return [key, *_references(reports), *sentences]
+    return [_key(style, reports[0].confidence), *_references(reports), *sentences]
+
+
+def _key(style: Style, confidence: float) -> str:
+    key = "Standard errors in parentheses."
+    if style.errors == "interval":
+        key = f"{confidence_phrase(confidence)} intervals in brackets."
+    stars = "; ".join(f"{mark} p < {level}" for level, mark in STARS.items())
+    return f"{key} {stars}." if style.stars else key
 
 
 def _meaning(report: Report, measure: str) -> str:
