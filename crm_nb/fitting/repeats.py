@@ -12,8 +12,8 @@ from crm_nb.design.factors import Data
 MATCHED = 0.9  # could carry on some row that ended without the event
 ADJACENT = 0.5  # do carry on the row just above
 ALIKE = 0.1  # beyond chance, have a covariate's value from a row that they could carry on
-FEWEST_ALIKE = 8  # rows
-OVER_CHANCE = 5  # times
+FEWEST_ALIKE = 12  # rows
+OVER_CHANCE = 1.6  # times
 GLANCE = 1_000  # rows that start late
 
 # For rows with a time and no start.

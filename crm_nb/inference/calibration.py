@@ -1,13 +1,13 @@
 """Observed outcomes against predicted ones: by group, by person and in a plot."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from crm_nb.core.algebra import Array, Index, tail_sums
+from crm_nb.core.algebra import Array, Index, Mask, tail_sums
 from crm_nb.design.columns import Values, is_groups, missing
 from crm_nb.display import plots
 from crm_nb.display.table import Table
@@ -18,13 +18,26 @@ from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.groups import MISSING, read_columns
 from crm_nb.inference.restrictions import fixed
-from crm_nb.levels import DOING, gate_label, plain, values_phrase
+from crm_nb.levels import DOING, Event, Levels, gate_label, plain, values_phrase
 from crm_nb.model.model import generator
-from crm_nb.model.probabilities import point_probs
+from crm_nb.model.periods import band_name, bands, has_many_gates
 
-MOST_PANELS = 24
+POOLED_PANELS, POOLED_ROWS = 4, 6  # runs of gates, when there are many
 MOST_VALUES = 12  # a number with more is split into fifths
 MOST_RESIDUALS = 50_000_000
+
+
+class _Exposure(NamedTuple):
+    """Gates x rows."""
+
+    at_risk: Mask
+    stopped: Mask
+    stopping: Array
+
+    def weighted(self, weights: Array) -> list[Array]:
+        """At risk, observed to stop, and expected to."""
+        expected = np.where(self.at_risk, self.stopping, 0)
+        return [amount * weights for amount in (self.at_risk, self.stopped, expected)]
 
 
 def observed_expected(fit: Fit, by: str | None = None) -> Table:
@@ -42,24 +55,36 @@ def observed_expected(fit: Fit, by: str | None = None) -> Table:
     group, names = np.zeros(len(sample), int), ["everyone"]
     if by is not None:
         group, names = _ranges(by, columns[by], sample.row_weights)
-    rows = []
-    for gate, at_risk, stopping in _risk_sets(solution, sample):
-        amounts = (1, sample.spells.stopped_at(gate)[at_risk], stopping)
-        weights = sample.row_weights[at_risk]
-        sums = [np.bincount(group[at_risk], weights * amount, len(names)) for amount in amounts]
-        rows += [(name, gate + 1, *row) for name, *row in zip(names, *sums, strict=True) if row[0]]
-    frame = pd.DataFrame(rows, columns=["term", "gate", "at_risk", "observed", "expected"])
+    gates, weights = sample.spells.gates, sample.row_weights
+    sums = np.zeros((3, gates * len(names)))
+    for part, amounts in _exposures(solution, sample):
+        cells = (np.arange(gates)[:, None] * len(names) + group[part]).ravel()
+        for total, amount in zip(sums, amounts.weighted(weights[part]), strict=True):
+            total += np.bincount(cells, amount.ravel(), len(total))
+    sums = sums.reshape(3, gates, len(names))
+    gate, group = np.nonzero(sums[0])
+    frame = pd.DataFrame({"term": [names[g] for g in group], "gate": gate + 1})
+    frame[["at_risk", "observed", "expected"]] = sums[:, gate, group].T
     weighted, averaging = sample.weights is not None, solution.specification.averaging
-    shown = {"Group": frame["term"], "At risk": fixed(frame["at_risk"], int(weighted))}
-    shown["Stopped"] = fixed(frame["observed"], int(weighted))
-    shown["Expected"] = fixed(frame["expected"], 1)
+    notes = ["Numbers are weighted, with weights scaled to average 1."] * weighted
+    notes += [f"Expected numbers are {averaging}."] if averaging else []
+    runs = bands(gates, POOLED_ROWS if has_many_gates(fit.levels) else gates)
+    if len(runs) < gates:
+        sums = np.add.reduceat(sums, [run.start for run in runs], axis=1)
+        notes.append(
+            "Neighbouring gates are added up, and a person counts as at risk once at each; "
+            ".to_frame() has every gate."
+        )
+    run, group = np.nonzero(sums[0])
+    at_risk, observed, expected = sums[:, run, group]
+    shown = {"Group": [names[g] for g in group], "At risk": fixed(at_risk, int(weighted))}
+    shown |= {"Stopped": fixed(observed, int(weighted)), "Expected": fixed(expected, 1)}
     return Table(
         frame,
         title="Observed and expected numbers stopping",
         shown=pd.DataFrame(shown),
-        sections=[gate_label(fit.levels, gate, "stop") for gate in frame["gate"]],
-        notes=["Numbers are weighted, with weights scaled to average 1."] * weighted
-        + ([f"Expected numbers are {averaging}."] if averaging else []),
+        sections=[_run_label(fit.levels, runs[place], "stop") for place in run],
+        notes=notes,
     )
 
 
@@ -82,10 +107,9 @@ def residuals(fit: Fit, rng: Any = None) -> pd.Series:
         raise CrmError("Residuals are one per person, up to 50 million. Use observed_expected.")
     # The chance of passing all the gates that someone passed, and of then stopping.
     passed, stop = np.ones(len(rows)), np.ones(len(rows))
-    for gate, at_risk, stopping in _risk_sets(solution, rows):
-        stopped = rows.spells.stopped_at(gate)[at_risk]
-        stop[at_risk[stopped]] = stopping[stopped]
-        passed[at_risk[~stopped]] *= 1 - stopping[~stopped]
+    for part, (at_risk, stopped, stopping) in _exposures(solution, rows):
+        stop[part] = np.prod(stopping, axis=0, where=stopped)
+        passed[part] = np.prod(1 - stopping, axis=0, where=at_risk & ~stopped)
     firsts = np.arange(len(rows))
     if rows.first is not None and (person := rows.spells.person) is not None:
         firsts, by_person = np.flatnonzero(rows.first), np.ones((2, person.max() + 1))
@@ -100,7 +124,8 @@ def residuals(fit: Fit, rng: Any = None) -> pd.Series:
 def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
     """For each gate, the observed share against the predicted one, in bins of equal size.
 
-    The bars are 95% Wilson intervals, which allow for weights but not for clusters.
+    The bars are 95% Wilson intervals, which allow for weights but not for clusters. Many gates
+    are pooled into four panels, in which each person counts once at each gate that they faced.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
@@ -110,31 +135,60 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
     solution, points = solution_of(fit), []
     if not isinstance(bins, int) or bins < 1:
         raise CrmError(f"bins is a whole number from 1; got {bins!r}.")
-    if len(fit.levels) > MOST_PANELS + 1:
-        raise CrmError(f"A calibration plot takes {MOST_PANELS} gates. Use observed_expected.")
-    sample, stop, titles = solution.problem.sample, fit.event == "stop", []
-    for gate, rows, stopping in _risk_sets(solution, sample):
-        chance, weights = stopping if stop else 1 - stopping, sample.row_weights[rows]
-        happened = sample.spells.stopped_at(gate)[rows] == stop
-        titles.append(gate_label(fit.levels, gate + 1, fit.event))
-        group = _quantile_bins(chance, weights, bins)
-        amounts = (1, chance, happened, weights / sample.row_counts[rows])
-        size, predicted, observed, squares = (np.bincount(group, weights * a) for a in amounts)
-        share, pull = observed / size, special.ndtri(0.975) ** 2 * squares / size**2
-        half = np.sqrt(pull * (share * (1 - share) + pull / 4))
-        limits = [(share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)]
-        points.append(np.array([predicted / size, share, *limits]))
+    sample, gates, titles = solution.problem.sample, len(fit.levels) - 1, []
+    runs = bands(gates, POOLED_PANELS if has_many_gates(fit.levels) else gates)
+    starts, weights = [run.start for run in runs], sample.row_weights
+    by_row = np.empty((4, len(runs), len(sample)))
+    for part, amounts in _exposures(solution, sample):
+        # Rows are ranked over all of a panel's gates, since those faced depend on the outcome.
+        cells = [*amounts.weighted(weights[part]), np.nan_to_num(amounts.stopping)]
+        by_row[:, :, part] = np.add.reduceat(cells, starts, axis=1)
+    for run, numbers in zip(runs, by_row.swapaxes(0, 1), strict=True):
+        if not (faced := numbers[0] > 0).any():
+            continue
+        at_risk, observed, expected, rank = numbers[:, faced]
+        if fit.event == "continue":
+            observed, expected, rank = at_risk - observed, at_risk - expected, -rank
+        group = _quantile_bins(rank, at_risk, bins)
+        own_weight = weights[faced] / sample.row_counts[faced]
+        totals = (
+            np.bincount(group, a) for a in (at_risk, expected, observed, at_risk * own_weight)
+        )
+        points.append(_wilson_points(*totals))
+        titles.append(_run_label(fit.levels, run, fit.event))
     return plots.calibration(titles, DOING[fit.event], points, ax)
 
 
-def _risk_sets(solution: Solution, sample: Sample) -> Iterator[tuple[int, Index, Array]]:
-    """Each gate that someone faced, those rows, and their probabilities of stopping there."""
+def _wilson_points(size: Array, expected: Array, observed: Array, squares: Array) -> Array:
+    """With k = z^2 / n, limits are (p + k/2 +- sqrt(k (p (1 - p) + k/4))) / (1 + k).
+
+    n is the effective size: the sum of the weights, squared, over the sum of their squares.
+    """
+    share, pull = (observed / size).clip(0, 1), special.ndtri(0.975) ** 2 * squares / size**2
+    half = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    limits = [(share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)]
+    return np.array([expected / size, share, *limits])
+
+
+def _exposures(solution: Solution, sample: Sample) -> Iterator[tuple[slice, _Exposure]]:
+    """A few rows at a time, so that memory does not grow with the gates."""
     equations = solution.specification.equations
-    matrix, gates = solution.problem.design.matrix(sample.data, len(sample)), sample.spells.gates
-    counted, stopping = sample.row_weights > 0, point_probs(equations, matrix, "stop")
-    for gate in range(gates):
-        if len(rows := np.flatnonzero(sample.spells.at_risk(gate) & counted)):
-            yield gate, rows, stopping[gate, rows]
+    matrix = solution.problem.design.matrix(sample.data, len(sample))
+    gates, weights = np.arange(sample.spells.gates)[:, None], sample.row_weights
+    for part in equations.parts(len(sample)):
+        spells = sample.spells.take(part)
+        at_risk = spells.at_risk(gates) & (weights[part] > 0)
+        stopping = equations.chain(matrix, part).probs("stop")
+        yield (
+            part,
+            _Exposure(at_risk, at_risk & spells.stopped & (spells.exit == gates + 1), stopping),
+        )
+
+
+def _run_label(levels: Levels, run: slice, event: Event) -> str:
+    return (
+        gate_label(levels, run.stop, event) if run.stop - run.start == 1 else band_name(levels, run)
+    )
 
 
 def _quantile_bins(values: Array, weights: Array, bins: int) -> Any:

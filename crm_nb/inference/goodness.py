@@ -15,7 +15,8 @@ from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.restrictions import fixed
-from crm_nb.levels import DOING, gate_name, gates_phrase
+from crm_nb.levels import DOING, Levels, are_periods, gate_name, gates_phrase
+from crm_nb.model.periods import gate_unit, has_many_gates
 
 LEAST_MEAN_COUNT = 5
 MOST_UNDER_ONE = 0.2  # the share of expected counts
@@ -52,8 +53,8 @@ def goodness_of_fit(fit: Fit) -> Table:
             if (thin := np.flatnonzero(np.isnan(table[:-1, 0])) + 1).size:
                 over = "covariate patterns" if way == POOLED else "rows"
                 notes.append(
-                    f"Withheld at {gates_phrase(thin.tolist())}: people are spread so thinly over "
-                    f"{over} that expected counts are too small for these tests. Use "
+                    f"Withheld at {_which(fit.levels, thin.tolist())}: people are spread so thinly "
+                    f"over {over} that expected counts are too small for these tests. Use "
                     "crm.calibration_plot or crm.residuals."
                 )
     shared = parameters.specific < parameters.size
@@ -66,6 +67,12 @@ def goodness_of_fit(fit: Fit) -> Table:
         notes.append("The gates share parameters, so only the total has degrees of freedom.")
     p = special.chdtrc(np.where(df > 0, df, np.nan)[:, None], statistics)
     gates = range(1, parameters.gates + 1)
+    listed = np.ones(len(df), bool)
+    if has_many_gates(fit.levels):  # only the gates with something to show, and the totals
+        listed = np.tile(np.append(~parameters.closed, True), len(ways)) & ~np.isnan(
+            statistics[:, 0]
+        )
+        listed[len(used) - 1 :: len(used)] = True
     suffixes = np.repeat(list(ways.values()), len(used)).tolist()
     frame: dict[str, Any] = {
         "term": [name + s for s in suffixes for name in ("deviance", "pearson")]
@@ -80,10 +87,16 @@ def goodness_of_fit(fit: Fit) -> Table:
     return Table(
         pd.DataFrame(frame),
         title="Goodness of fit",
-        shown=pd.DataFrame(shown),
-        sections=np.repeat(list(ways), len(used)).tolist() if len(ways) > 1 else None,
+        shown=pd.DataFrame(shown)[listed],
+        sections=np.repeat(list(ways), len(used))[listed].tolist() if len(ways) > 1 else None,
         notes=notes,
     )
+
+
+def _which(levels: Levels, gates: list[int]) -> str:
+    if are_periods(levels) or has_many_gates(levels):
+        return f"{len(gates)} of the {len(levels) - 1} {gate_unit(levels).lower()}s"
+    return gates_phrase(gates)
 
 
 def _statistics(solution: Solution, sample: Sample, by_row: bool) -> Array:

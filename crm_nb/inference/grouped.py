@@ -1,6 +1,6 @@
 """Tables of averages, which go group by group and can set the groups against each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -9,24 +9,18 @@ import pandas as pd
 
 from crm_nb.core.algebra import Array
 from crm_nb.display import plots
+from crm_nb.display.charts import Series
 from crm_nb.errors import CrmError
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.averages import Averages
 from crm_nb.inference.groups import Groups
-from crm_nb.levels import DOING, values_phrase
+from crm_nb.inference.quantities import Quantities
+from crm_nb.levels import DOING, are_periods, values_phrase
 from crm_nb.model.estimates import Estimates, Scale, intervals
+from crm_nb.model.periods import GATES_SHOWN, MANY_GATES, bands
 from crm_nb.model.probabilities import outcome_names
 
 OWN_COLUMNS = ("term", "gate", "level", "estimate", "se", "lower", "upper", "statistic", "p_value")
-
-
-class Quantities(NamedTuple):
-    """What each group has a row for: levels or gates, in the frame and on display."""
-
-    column: str
-    keys: Any
-    heading: str
-    labels: list[str]
 
 
 class Change(NamedTuple):
@@ -48,6 +42,15 @@ class Findings:
     confidence: float
     scale: Scale = "plain"
     against: Mapping[str, Any] | None = None  # the group that these are differences from
+    at_risk: Sequence[Series] = ()
+
+    def mapped(self, linear: Callable[[Array], Array]) -> "Findings":
+        """`linear` acts on a matrix with a row for each group and quantity."""
+        changes = [
+            Change(term, words, Averages(linear(estimate), variance.mapped(linear)))
+            for term, words, (estimate, variance) in self.changes
+        ]
+        return replace(self, changes=changes)
 
 
 class Grouped(Estimates):
@@ -66,21 +69,30 @@ class Grouped(Estimates):
         keys: dict[str, Any] = {}
         if changes[0].term is not None:
             keys["term"] = [change.term for _, change in blocks for _ in range(size)]
-        for name in groups[0]:
-            values = [group[name] for group, _ in blocks for _ in range(size)]
-            keys[f"{name}_group" if name in OWN_COLUMNS else name] = values
-        keys[quantities.column] = quantities.keys[np.tile(np.arange(size), len(blocks))]
-        names = [": ".join(filter(None, [self._name(g), change.words])) for g, change in blocks]
-        sections, labels = np.repeat(names, size).tolist(), quantities.labels * len(blocks)
+        places = quantities.columns(np.tile(np.arange(size), len(blocks)))
+        keys |= group_columns(groups, len(changes) * size, list(places))
+        names = [(self._name(group), change.words) for group, change in blocks]
+        sections = [_joined(*name) for name in names for _ in range(size)]
+        labels = quantities.labels * len(blocks)
+        legend = labels, sections
+        if size == 1 and not quantities.levels:  # one number for each group needs no sections
+            labels, sections = [name or labels[0] for name in sections], [""] * len(blocks)
+            legend = labels, sections
+        elif groups[1:] and changes[1:]:  # so that a colour is a group
+            rows = [_joined(words, label) for _, words in names for label in quantities.labels]
+            legend = rows, [group for group, _ in names for _ in range(size)]
+        probability = findings.scale == "probability"
         super().__init__(
-            pd.DataFrame({**keys, **numbers}),
+            pd.DataFrame({**keys, **places, **numbers}),
             title=findings.title,
             heading=findings.heading,
             words={quantities.heading: labels},
             confidence=findings.confidence,
             scale=findings.scale,
             sections=sections,
-            legend=(labels, sections),
+            legend=legend,
+            gates=quantities.numbers(len(blocks)),
+            curves=quantities.curves(names, probability, findings.at_risk),
             notes=findings.notes,
         )
 
@@ -102,12 +114,8 @@ class Grouped(Estimates):
             by_group = values.reshape(len(found.groups), len(found.quantities.labels), -1)
             return (by_group[1:] - by_group[0]).reshape(-1, by_group.shape[-1])
 
-        changes = [
-            Change(term, words, Averages(less_first(estimate), variance.mapped(less_first)))
-            for term, words, (estimate, variance) in found.changes
-        ]
         title = f"Differences between groups. {found.title}"
-        others = replace(found, title=title, heading="Difference", scale="plain", changes=changes)
+        others = replace(found.mapped(less_first), title=title, heading="Difference", scale="plain")
         return type(self)(replace(others, groups=found.groups[1:], against=found.groups[0]))
 
     def _name(self, group: Mapping[str, Any]) -> str:
@@ -116,19 +124,53 @@ class Grouped(Estimates):
 
 
 class Decomposition(Grouped):
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None, label: str | None = None) -> Any:
         """The gates' parts laid end to end, and their total; or groups side by side."""
-        if len(self.findings.groups) > 1 or self.findings.against:
-            return super().plot(ax)
-        return plots.waterfall(self.caption, self.findings.quantities.labels, self.limits, ax)
+        found = self.findings
+        if len(found.quantities.labels) > MANY_GATES + 1:
+            return Decomposition(_in_bands(found)).plot(ax, label)
+        if len(found.groups) > 1 or found.against:
+            return super().plot(ax, label)
+        return plots.waterfall(self.caption, found.quantities.labels, self.limits, ax, label)
+
+
+def _in_bands(found: Findings) -> Findings:
+    """Adds up the parts of neighbouring gates. The total stays last."""
+    names = found.quantities.labels
+    runs = bands(len(names) - 1, GATES_SHOWN)
+    starts = [*(run.start for run in runs), len(names) - 1]
+
+    def add_up(values: Array) -> Array:
+        by_group = values.reshape(len(found.groups), len(names), -1)
+        return np.add.reduceat(by_group, starts, axis=1).reshape(-1, by_group.shape[-1])
+
+    labels = [" to ".join(dict.fromkeys([names[r.start], names[r.stop - 1]])) for r in runs]
+    quantities = found.quantities._replace(keys=np.array(starts), labels=[*labels, names[-1]])
+    return replace(found.mapped(add_up), quantities=quantities)
 
 
 def outcome_quantities(solution: Solution, kind: str) -> Quantities:
     levels = solution.specification.levels
+    column, keys = "level", pd.Index(levels, tupleize_cols=False)
     if kind in DOING:
-        return Quantities("gate", np.arange(1, len(levels)), "Gate", outcome_names(levels, kind))
-    keys = pd.Index(levels, tupleize_cols=False)
-    return Quantities("level", keys, "Level", outcome_names(levels, kind))
+        column, keys = "gate", np.arange(1, len(levels))
+    heading, labels = column.title(), outcome_names(levels, kind)
+    if are_periods(levels):
+        heading, labels = "Period", list(map(str, levels[: len(keys)]))
+        if kind == "reach":
+            labels = [f"start of {levels[0]}", *(f"after {period}" for period in levels[:-1])]
+    return Quantities(column, keys, heading, labels, levels, kind)
+
+
+def group_columns(
+    groups: Sequence[Mapping[str, Any]], rows: int, taken: Sequence[str] = ()
+) -> dict[str, list[Any]]:
+    """A frame's column for each thing that the groups differ in, when each has so many rows."""
+    columns = {}
+    for name in groups[0]:
+        heading = f"{name}_group" if name in (*OWN_COLUMNS, *taken) else name
+        columns[heading] = [group[name] for group in groups for _ in range(rows)]
+    return columns
 
 
 def crossed(groups: Groups, settings: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -141,8 +183,13 @@ def crossed(groups: Groups, settings: Sequence[Mapping[str, Any]]) -> list[dict[
 
 
 def average_notes(
-    solution: Solution, groups: Groups, held: Mapping[str, Any], by_gate: bool
+    solution: Solution,
+    groups: Groups,
+    held: Mapping[str, Any],
+    by_gate: bool,
+    varied: Sequence[str] = (),
 ) -> list[str]:
+    """`varied` are the covariates that are set for everyone, though not to one value."""
     sample = groups.sample
     who = "those who reached each gate" if by_gate else f"the {sample.people:,.0f} fitted people"
     note = f"Averaged over {who}"
@@ -150,7 +197,9 @@ def average_notes(
     note += ", with their weights" if "weights" in sample.account.roles else ""
     note += "" if solution.specification.sd is None else ", and over the random intercept"
     note += f", at {values_phrase(held)}." if held else "."
-    if changing := " and ".join(name for name in sample.changing if name not in held):
+    if not by_gate and groups.codes is not None and sample.spells.person is not None:
+        note += " Each is in the group that they began in."
+    if changing := " and ".join(name for name in sample.changing if name not in {*held, *varied}):
         which = (
             f"their {changing} of that period" if by_gate else f"their first {changing} throughout"
         )
@@ -159,6 +208,10 @@ def average_notes(
         "" if sample.survey is None else " They count the sampling of the people averaged over."
     )
     return [f"{note} These are associations.", solution.solver_variance.note + counted]
+
+
+def _joined(*names: str) -> str:
+    return ": ".join(filter(None, names))
 
 
 def _by_group(changes: list[Array], groups: int) -> Array:

@@ -1,20 +1,23 @@
 """The one route from errors to intervals, and the one table that shows them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Array
+from crm_nb.core.algebra import Array, Index
 from crm_nb.core.variance import Errors, Variance
-from crm_nb.display import plots
-from crm_nb.display.table import Table
+from crm_nb.display.charts import Chart, labelled
+from crm_nb.display.painting import draw
+from crm_nb.display.plots import forest_chart
 from crm_nb.display.text import NOISE, number, p_value
 from crm_nb.errors import CrmError, show
+from crm_nb.model.curves import Curves
+from crm_nb.model.periods import GateTable
 
-Scale = Literal["plain", "ratio", "probability"]
+Scale = Literal["plain", "ratio", "probability", "amount"]
 Columns = dict[str, Any]
 
 MOST_IN_FOREST = 300
@@ -40,7 +43,8 @@ def intervals(
 ) -> Columns:
     """Estimate, error and interval, with a test of no effect where that makes sense.
 
-    A ratio comes as its logarithm. A probability's interval is made on the logit scale.
+    A ratio comes as its logarithm. A probability's interval is made on the logit scale. An
+    amount has no test.
     """
     errors = variance.errors() if errors is None else errors
     se, half = errors.se, errors.half_width(check_confidence(confidence))
@@ -51,6 +55,7 @@ def intervals(
             upper = value * factor / (value * factor + (1 - value))
             return {"estimate": value, "se": se, "lower": lower, "upper": upper}
         test = {"statistic": value / se, "p_value": errors.p_value(value)}
+        test = {} if scale == "amount" else test
         lower, upper = value - half, value + half
         if scale == "ratio":
             value, lower, upper = np.exp([value, lower, upper])
@@ -58,11 +63,12 @@ def intervals(
     return {"estimate": value, "se": se, "lower": lower, "upper": upper, **test}
 
 
-class Estimates(Table):
+class Estimates(GateTable):
     """Estimates with their intervals. `to_frame()` is tidy, and `plot()` draws them.
 
     `displayed` has the numbers on display, if those are not the frame's rows. `words` are the
-    leading columns, and `after` the last. `legend` has each row's label and series in a plot.
+    leading columns, and `after` the last. `legend` has each row's label and series in a forest
+    plot, which `curves` replaces. `gates` is as in a GateTable.
 
     >>> import crm_nb as crm
     >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
@@ -75,7 +81,7 @@ class Estimates(Table):
         frame: pd.DataFrame,
         *,
         title: str,
-        words: Columns,
+        words: Columns | Callable[[], Columns],
         confidence: float,
         heading: str = "Estimate",
         scale: Scale = "plain",
@@ -84,37 +90,55 @@ class Estimates(Table):
         after: Columns | None = None,
         legend: tuple[Sequence[str], Sequence[str]] | None = None,
         displayed: Columns | None = None,
+        gates: Sequence[int] | Index = (),
+        curves: Curves | None = None,
     ) -> None:
-        super().__init__(frame, title=title, shown=self._display, sections=sections, notes=notes)
-        self.words, self._after, self._legend = words, after or {}, legend
+        super().__init__(
+            frame, title=title, shown=self._display, sections=sections, notes=notes, gates=gates
+        )
+        self._words, self._after, self._legend = words, after or {}, legend
         self._heading, self._scale, self._percent = heading, scale, confidence_phrase(confidence)
-        self._displayed = displayed
+        self._displayed, self._curves = displayed, curves
 
-    def plot(self, ax: Any = None) -> Any:
-        """A forest plot of the estimates and intervals. Returns the axes.
+    def plot(self, ax: Any = None, label: str | None = None) -> Any:
+        """A forest plot; or curves, for periods, a trend or many gates. Returns the axes.
+
+        Plots can share an `ax`, and `label` then says which is which.
 
         >>> import crm_nb as crm
         >>> f = crm.fit("dead + malformed + normal ~ conc", crm.datasets.load("mice"), event="stop")
         >>> f.odds_ratios({"conc": 100}).plot().get_xscale()
         'log'
         """
-        if self.limits.shape[1] > MOST_IN_FOREST:
-            raise CrmError(
-                f"A forest plot takes at most {MOST_IN_FOREST} estimates. Choose fewer of them."
-            )
-        words = [", ".join(map(str, row)) for row in zip(*self.words.values(), strict=True)]
-        rows, series = self._legend or (words, [""] * len(words))
-        return plots.forest(self.caption, rows, series, self.limits, self._scale == "ratio", ax)
+        if self._curves is None:
+            charts = [self._forest()]
+        else:
+            together = ax is not None and np.size(ax) == 1
+            charts = self._curves.charts(self.caption, self._heading, _limits(self.frame), together)
+        return draw([labelled(chart, label) for chart in charts], ax)
+
+    @property
+    def words(self) -> Columns:
+        return self._words() if callable(self._words) else self._words
 
     @property
     def limits(self) -> Array:
         """The displayed estimates, and then any lower and upper limits."""
-        numbers = self._displayed or self.frame
-        return np.array([numbers[n] for n in ("estimate", "lower", "upper") if n in numbers], float)
+        return _limits(self._displayed or self.frame)
 
     @property
     def caption(self) -> str:
         return f"{self.title}, with {self._percent} intervals" if "se" in self.frame else self.title
+
+    def _forest(self) -> Chart:
+        if self.limits.shape[1] > MOST_IN_FOREST:
+            raise CrmError(
+                f"A forest plot takes at most {MOST_IN_FOREST} estimates. Choose fewer of them, or "
+                "for predictions, average over people with by= or at={}."
+            )
+        words = [", ".join(map(str, row)) for row in zip(*self.words.values(), strict=True)]
+        rows, series = self._legend or (words, [""] * len(words))
+        return forest_chart(self.caption, rows, series, self.limits, self._scale == "ratio")
 
     def _display(self) -> pd.DataFrame:
         headings = {"estimate": self._heading, "se": "SE"}
@@ -130,6 +154,10 @@ class Estimates(Table):
             numbers["p"] = np.array([p_value(p) for p in source["p_value"]], object)
         parts = [self.words, numbers, self._after]
         return pd.concat([pd.DataFrame(part) for part in parts if part], axis=1)
+
+
+def _limits(numbers: Any) -> Array:
+    return np.array([numbers[n] for n in ("estimate", "lower", "upper") if n in numbers], float)
 
 
 def _figures(values: Array, noise: Array) -> Array:

@@ -23,7 +23,9 @@ from crm_nb.levels import (
     risk_set,
 )
 from crm_nb.model import contrasts
+from crm_nb.model.curves import term_curves
 from crm_nb.model.estimates import Estimates, intervals
+from crm_nb.model.periods import NO_GATE, gate_numbers
 from crm_nb.model.specification import Specification
 
 
@@ -83,6 +85,10 @@ def ratio_table(
     if spec.sd is not None:
         equal += "Ratios are conditional on the random intercept. "
     caution = f"{equal}These are associations within a risk set, not ratios of probabilities."
+    shapes = np.select([shared, moved @ parameters.free == 0], ["common", "trend"], "free")
+    if not parameters.trends:  # common slopes that enter at different gates make no smooth curve
+        shapes[shapes == "trend"] = "free"
+    by_label = {change.label: shape for change, shape in zip(changes, shapes.tolist(), strict=True)}
     return Estimates(
         pd.DataFrame({"term": [changes[k].term for k in which], "gate": gates + 1, **numbers}),
         title=f"{_capital(measure)} ratios for {DOING[event]}",
@@ -95,6 +101,8 @@ def ratio_table(
         legend=(labels, sections),
         notes=[caution, *([variance.note] if variance else [])],
         displayed={name: values[shown] for name, values in numbers.items()},
+        gates=np.where(once, NO_GATE, gate_numbers(levels)[gates])[shown],
+        curves=term_curves(levels, [changes[k].label for k in which], gates, by_label, "ratio"),
     )
 
 

@@ -1,0 +1,227 @@
+"""Draws charts with matplotlib. A second chart on the same axes is drawn anew with the first."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crm_nb.core.algebra import Array
+from crm_nb.display.axes import (
+    COLOURS,
+    DASHES,
+    LINE_HEIGHT,
+    MARKERS,
+    MOST_IN_LEGEND,
+    add_legend,
+    below_labels,
+    colour,
+    finish,
+    make_axes,
+    ratio_ticks,
+    wrap,
+)
+from crm_nb.display.charts import Chart, Series, combined
+from crm_nb.display.text import number
+
+TALLEST = 30  # inches
+CROWDED = 30  # points in a series, past which its markers are small
+AT_RISK_LINES = 2.1  # of text, for each row of numbers at risk
+_STEPS = {"steps": "post", "levels": "mid"}
+_REFERENCE = {"color": "grey", "linewidth": 1, "zorder": 0}
+
+
+class _Drawn(NamedTuple):
+    charts: list[Chart]
+    artists: list[Any]
+
+
+def draw(charts: Sequence[Chart], ax: Any, size: Any = None, across: int = 2) -> Any:
+    """A panel for each chart. Returns the axes, or an array of them."""
+    size = size or np.max([_size(chart, alone=len(charts) == 1) for chart in charts], axis=0)
+    axes = make_axes(ax, len(charts), size, across)
+    for chart, axis in zip(charts, axes, strict=True):
+        _add(chart, axis)
+    return axes[0] if len(axes) == 1 else axes
+
+
+def _size(chart: Chart, alone: bool) -> tuple[float, float]:
+    rows = [label for series in chart.series for label in series.x]
+    legend = 0.2 * min(len(chart.series), MOST_IN_LEGEND)
+    if chart.layout == "waterfall":
+        return 7.5, min(1.4 + 0.55 * len(rows), TALLEST)
+    if chart.layout == "forest":
+        height = 1.6 + 0.22 * len(rows) + 0.15 * len(set(rows)) + legend
+        return 7.5 if alone else 5.2, min(height, TALLEST)
+    at_risk = len(chart.at_risk) * AT_RISK_LINES * LINE_HEIGHT / 72
+    return 7.0 if alone else 5.2, 3.8 + legend / 2 + at_risk
+
+
+def _add(chart: Chart, axis: Any) -> None:
+    drawn, present = getattr(axis, "crm_drawn", _Drawn([], [])), set(axis.get_children())
+    earlier = [artist for artist in drawn.artists if artist in present]  # none after ax.clear()
+    charts = [*drawn.charts, chart] if earlier else [chart]
+    whole = combined(charts)
+    for artist in earlier:
+        artist.remove()
+    if earlier:
+        axis.autoscale()
+    handles = _PAINTERS[whole.layout](axis, whole)
+    axis.set(xlabel=wrap(whole.x_label, 60), ylabel=whole.y_label)
+    _print_at_risk(axis, whole)
+    if any(names := [series.name for series in whole.series]) and handles:
+        add_legend(axis, handles, names, AT_RISK_LINES * len(whole.at_risk))
+    finish(axis, whole.title)
+    axis.crm_drawn = _Drawn(charts, [new for new in axis.get_children() if new not in present])
+
+
+def _along_numbers(axis: Any, chart: Chart) -> list[Any]:
+    from matplotlib.ticker import MaxNLocator
+
+    if chart.scale == "diagonal":
+        axis.axline((0, 0), slope=1, **_REFERENCE)
+    handles = []
+    dotted = [line for line, series in enumerate(chart.series) if series.style == "points"]
+    whole = all((np.asarray(series.x) % 1 == 0).all() for series in chart.series)
+    for line, series in enumerate(chart.series):
+        x, shade = np.asarray(series.x, float), colour(line, len(chart.series))
+        if series.style == "points":
+            shift = 0.6 * _offset(dotted.index(line), len(dotted)) if whole else 0
+            handles.append(_points(axis, x + shift, series, line, shade))
+            continue
+        estimate, *limits = _finite(series.values)
+        step = _STEPS.get(series.style)
+        look = {"color": shade, "linewidth": 2, "drawstyle": f"steps-{step}" if step else "default"}
+        handles += axis.plot(x, estimate, DASHES[line % len(DASHES)], **look)
+        if limits:
+            axis.fill_between(x, *limits, color=shade, alpha=0.15, linewidth=0, step=step)
+    if whole and chart.scale != "diagonal":
+        axis.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+    _scale_values(axis, chart)
+    return handles
+
+
+def _along_groups(axis: Any, chart: Chart) -> list[Any]:
+    names, places = _side_by_side(chart.series, 0.4)
+    handles = [
+        _points(axis, at, series, line, colour(line, len(places)))
+        for line, (at, series) in enumerate(zip(places, chart.series, strict=True))
+    ]
+    slant = {"rotation": 40, "ha": "right"} if len(names) * max(map(len, names)) > 50 else {}
+    axis.set_xticks(range(len(names)), names, **slant)
+    axis.set_xlim(-0.5, len(names) - 0.5)
+    _scale_values(axis, chart)
+    return handles
+
+
+def _forest(axis: Any, chart: Chart) -> list[Any]:
+    (names, places), handles = _side_by_side(chart.series, 0.6), []
+    for line, (at, series) in enumerate(zip(places, chart.series, strict=True)):
+        (estimate, *limits), shade = _finite(series.values), colour(line, len(places))
+        handles += axis.plot(estimate, at, MARKERS[line % len(MARKERS)], color=shade)
+        if limits:
+            axis.hlines(at, *limits, color=shade)
+    axis.axvline(int(chart.scale == "ratio"), **_REFERENCE)
+    if chart.scale == "ratio":
+        axis.set_xscale("log")
+        ratio_ticks(axis.xaxis, *axis.get_xlim())
+    elif axis.get_xscale() == "log":
+        axis.set_xscale("linear")
+    _name_rows(axis, names)
+    return handles
+
+
+def _waterfall(axis: Any, chart: Chart) -> list[Any]:
+    """Parts laid end to end, and then their total."""
+    (series,) = chart.series
+    parts, place = series.values[0], np.arange(len(series.x))
+    left = np.append(np.cumsum(parts[:-1]) - parts[:-1], 0)
+    colours = [*np.where(parts[:-1] < 0, COLOURS[4], COLOURS[5]), "#aab0b8"]
+    axis.barh(place, parts, 0.6, left=left, color=colours)
+    axis.hlines(place, *(left + series.values[1:]), color="black")
+    axis.vlines((left + parts)[:-1], place[:-1], place[1:], color="grey", linewidth=0.8)
+    for row, part, end in zip(place, parts, np.fmax(left + series.values[2], left), strict=True):
+        axis.annotate(number(part), (end, row), (5, 0), textcoords="offset points", va="center")
+    axis.axvline(0, **_REFERENCE)
+    axis.use_sticky_edges = False
+    axis.margins(x=0.16)
+    _name_rows(axis, series.x)
+    return []
+
+
+_PAINTERS = {
+    "numbers": _along_numbers,
+    "groups": _along_groups,
+    "forest": _forest,
+    "waterfall": _waterfall,
+}
+
+
+def _points(axis: Any, x: Array, series: Series, line: int, shade: Any) -> Any:
+    (estimate, *limits), small = _finite(series.values), len(x) > CROWDED
+    marker = MARKERS[line % len(MARKERS)]
+    (handle,) = axis.plot(x, estimate, marker, color=shade, markersize=3 if small else 5)
+    if limits:
+        axis.vlines(x, *limits, color=shade, alpha=0.4 if small else 1)
+    return handle
+
+
+def _side_by_side(every: Sequence[Series], width: float) -> tuple[list[str], list[Array]]:
+    """The labels in order, and each series' places, set apart from the others at the same label."""
+    sharing = Counter(label for series in every for label in series.x)
+    home = {label: place for place, label in enumerate(sharing)}
+    taken: Counter[str] = Counter()
+    places = [np.empty(len(series.x)) for series in every]
+    for own, series in zip(places, every, strict=True):
+        for point, label in enumerate(series.x):
+            own[point] = home[label] + width * _offset(taken[label], sharing[label])
+            taken[label] += 1
+    return list(home), places
+
+
+def _offset(place: int, count: int) -> float:
+    return (place - (count - 1) / 2) / count
+
+
+def _name_rows(axis: Any, names: Sequence[str]) -> None:
+    axis.set_yticks(range(len(names)), [wrap(name, 32) for name in names])
+    axis.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _scale_values(axis: Any, chart: Chart) -> None:
+    if chart.scale == "ratio":
+        axis.axhline(1, **_REFERENCE)
+        axis.set_yscale("log")
+        ratio_ticks(axis.yaxis, *axis.get_ylim())
+        return
+    if axis.get_yscale() == "log":
+        axis.set_yscale("linear")
+    if chart.scale == "plain":
+        axis.axhline(0, **_REFERENCE)
+        return
+    top = 1.0
+    if chart.scale != "probability":
+        highest = [np.nanmax(series.values, initial=0) for series in chart.series]
+        highest += [max(series.x) for series in chart.series if chart.scale == "diagonal"]
+        top = min(1.05 * max(highest), 1) or 1
+    axis.set_ylim(-0.02 * top, 1.02 * top)
+    if chart.scale == "diagonal":
+        axis.set_xlim(axis.get_ylim())
+
+
+def _print_at_risk(axis: Any, chart: Chart) -> None:
+    names = [series.name for series in chart.series]
+    for row, series in enumerate(chart.at_risk):
+        down = AT_RISK_LINES * row
+        shade = colour(names.index(series.name), len(names)) if series.name in names else "0.25"
+        look = {"color": shade, "fontsize": 9, "va": "top"}
+        heading = ", ".join(filter(None, ["At risk", series.name]))
+        axis.text(0, 0, heading, transform=axis.transAxes + below_labels(axis, down), **look)
+        place = axis.get_xaxis_transform() + below_labels(axis, down + 1)
+        counts = dict(zip(series.x, series.values[0], strict=True))
+        for tick in (tick for tick in axis.get_xticks() if tick in counts):
+            axis.text(tick, 0, f"{counts[tick]:,.0f}", transform=place, ha="center", **look)
+
+
+def _finite(values: Array) -> Array:
+    return np.where(np.isfinite(values), values, np.nan)
