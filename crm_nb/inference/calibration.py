@@ -56,12 +56,12 @@ def observed_expected(fit: Fit, by: str | None = None) -> Table:
     if by is not None:
         group, names = _ranges(by, columns[by], sample.row_weights)
     gates, weights = sample.spells.gates, sample.row_weights
-    sums = np.zeros((3, gates * len(names)))
+    totals = np.zeros((3, gates * len(names)))
     for part, amounts in _exposures(solution, sample):
         cells = (np.arange(gates)[:, None] * len(names) + group[part]).ravel()
-        for total, amount in zip(sums, amounts.weighted(weights[part]), strict=True):
+        for total, amount in zip(totals, amounts.weighted(weights[part]), strict=True):
             total += np.bincount(cells, amount.ravel(), len(total))
-    sums = sums.reshape(3, gates, len(names))
+    sums = totals.reshape(3, gates, len(names))
     gate, group = np.nonzero(sums[0])
     frame = pd.DataFrame({"term": [names[g] for g in group], "gate": gate + 1})
     frame[["at_risk", "observed", "expected"]] = sums[:, gate, group].T
