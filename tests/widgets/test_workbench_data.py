@@ -117,6 +117,7 @@ def test_several_missing_codes_however_they_are_typed(bench, typed, dialect):
     edit_column(bench, "dose", missing=typed)
     assert_same(fit(bench), direct("pain ~ dose", survey()[6:]))
     assert "-8 in 2" in text(bench) and "No cell" not in text(bench)
+    assert "dropped for missing values: dose in 6" in text(bench)
 
 
 def test_a_comma_inside_a_code_is_kept_and_a_code_that_matches_nothing_is_reported(bench):

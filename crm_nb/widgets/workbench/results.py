@@ -13,6 +13,7 @@ import pandas as pd
 from crm_nb.display.progress import Reporter
 from crm_nb.errors import CrmError
 from crm_nb.fitting.results import Fit
+from crm_nb.fitting.summary import sample_notes
 from crm_nb.widgets.workbench.script import IMPORT, Output, Script, literal
 
 # The name goes in code and never in Markdown, where it could be taken for a link or HTML.
@@ -45,6 +46,11 @@ class Results:
     @cached_property
     def html(self) -> dict[Output, str]:
         return {output: display._repr_html_() for output, display in self.shown.items()}
+
+    @cached_property
+    def who(self) -> str:
+        """Who was fitted and who was dropped, in the summary's words."""
+        return " ".join(sample_notes(self.fit.solution.problem))
 
     @cached_property
     def code(self) -> str:

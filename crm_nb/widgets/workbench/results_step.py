@@ -35,6 +35,7 @@ class ResultsStep(Step):
         return Group(
             warning(out_of_date(stale), role="status") if stale else None,
             *map(warning, results.warnings),
+            html_text(results.who),
             self._downloads(results, disabled=bool(stale)),
             self.alert(),
             *outputs,
