@@ -43,6 +43,8 @@ def tables(awkward):
     halves = {f"half {k}": 2.0 * (data.index % (k + 2) > 0) for k in range(6)}
     options = {"replicates": list(halves), "replicate_scale": 0.2, "weights": "w"}
     replicated = crm.fit(f"y ~ {x}", data.assign(**halves), event="continue", **options)
+    counts = {"group": levels, "low": [9, 2, 5, 14], "high": [3, 11, 6, 1]}
+    mixed = crm.fit("low + high ~ (1 | group)", counts, event="continue")
     marks = class_marks(levels)
     grouped = crm.fit("y ~ group", data, event="stop")
     return {
@@ -69,6 +71,10 @@ def tables(awkward):
         "predictions by": crm.predictions(fit, by="group"),
         "differences": crm.marginal_effects(fit, x, by="group", kind="continue").differences(),
         "replicates": crm.regression_table([small, replicated]),
+        "random intercept": mixed.summary(),
+        "its SD": mixed.sd_interval(),
+        "group intercepts": mixed.group_intercepts(),
+        "mixed regression": crm.regression_table(mixed, errors="interval"),
         "marks": marks,
         "grades": marks.grades,
         "hand-ins": marks.problems,

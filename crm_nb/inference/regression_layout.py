@@ -11,7 +11,7 @@ import pandas as pd
 from crm_nb.display.text import DIGIT_SPACE, UNDEFINED, fixed
 from crm_nb.fitting.summary import MOST_RISK_SETS
 from crm_nb.inference.regression_report import Entry, Report
-from crm_nb.levels import COMMON_HEADING, gate_label, gate_title, risk_set
+from crm_nb.levels import COMMON_HEADING, are_periods, gate_label, gate_title, risk_set
 
 STARS = {0.05: "*", 0.01: "**", 0.001: "***"}
 
@@ -39,11 +39,11 @@ class Style:
         text = {name: fixed(value, decimals) for name, value in numbers.items()}
         passed = [mark for level, mark in STARS.items() if numbers.get("p_value", 1) < level]
         estimate = text["estimate"] + (passed[-1] if passed and self.stars else "")
-        if math.isnan(numbers["se"]):
-            return estimate, UNDEFINED
         if self.errors == "se":
-            return estimate, f"({text['se']})"
-        return estimate, f"[{text['lower']}, {text['upper']}]" if "lower" in text else ""
+            return estimate, UNDEFINED if math.isnan(numbers["se"]) else f"({text['se']})"
+        if math.isnan(numbers.get("lower", math.nan)):
+            return estimate, UNDEFINED
+        return estimate, f"[{text['lower']}, {text['upper']}]"
 
     def aligned(self, cell: str) -> str:
         """With room for the stars that a number lacks, so that decimal points line up."""
@@ -121,11 +121,13 @@ class Layout:
 
     def _model(self, model: int) -> Iterator[Placed]:
         report = self._reports[model]
-        for entry in report.entries:
-            yield Placed(*self._place(model, entry), self._style.lines(entry.numbers))
         # With gates as columns, what describes the whole model goes in its first.
         by_gate = self._as_columns and any(entry.gate for entry in report.entries)
         first, sample = Column(model, int(by_gate)), Section(_SAMPLE, 0, "Sample")
+        for entry in report.entries:
+            section, row, column = self._place(model, entry)
+            column = first if entry.part == "random" else column
+            yield Placed(section, row, column, self._style.lines(entry.numbers))
         for label, count in report.counts().items():
             yield Placed(sample, Row(label), first, (f"{count:,.0f}", ""))
         if by_gate or len(report.at_risk) <= MOST_RISK_SETS:
@@ -165,7 +167,7 @@ class Layout:
         levels = report.spec.levels
         if gate in report.labels:
             return report.labels[gate]
-        if self._one_event:
+        if self._one_event or are_periods(levels):
             return gate_title(levels, gate, report.spec.event)
         return f"Gate {gate}, {risk_set(levels, gate)}"
 

@@ -1,6 +1,6 @@
 """What one fit puts in a regression table: named estimates, counts and sentences."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 from crm_nb.design.names import PlainName
 from crm_nb.design.trend import trend_names
 from crm_nb.fitting.results import Fit
-from crm_nb.fitting.summary import MOST_RISK_SETS, people_or_spells
+from crm_nb.fitting.summary import MOST_RISK_SETS, intercept_note, people_or_spells
 from crm_nb.levels import gates_phrase
 from crm_nb.model.estimates import intervals
 from crm_nb.model.specification import Specification
@@ -41,6 +41,7 @@ class Report:
     columns: Mapping[int, int]
     labels: Mapping[Any, str]
     ratios: bool
+    wants_intervals: bool
     confidence: float
 
     @cached_property
@@ -60,9 +61,9 @@ class Report:
         errors = variance.errors().take(slice(len(spec.params)))
         scale: Any = "ratio" if self.ratios else "plain"
         numbers = intervals(variance, spec.params, self.confidence, scale, errors)
-        params: dict[int, list[int]] = {column: [] for column in self.columns}
+        params: dict[int, list[int]] = defaultdict(list)
         for param, column in enumerate(spec.parameters.column_of.tolist()):
-            params.get(column, []).append(param)
+            params[column].append(param)
         entries = []
         for column in self.columns:
             term, reference = spec.design.columns[column], self.names[column].reference
@@ -92,8 +93,8 @@ class Report:
             counts["Events"] = sample.tally.stopped.sum()
         if "censored" in account.roles:
             counts["Censored"] = account.censored
-        if sample.group is not None:
-            counts[f"Groups ({self._label(problem.formula.group)})"] = len(np.unique(sample.group))
+        if problem.formula.group is not None:
+            counts[f"Groups of {self._label(problem.formula.group)}"] = problem.group_count
         if len(self.at_risk) > MOST_RISK_SETS:
             counts["At risk, first gate"], *_, counts["At risk, last gate"] = self.at_risk
             counts["At risk, summed over gates"] = sum(self.at_risk)
@@ -131,7 +132,12 @@ class Report:
         elif 0 not in shown:
             yield "Intercepts follow a trend over the gates, not shown."
         if spec.sd is not None:
-            yield "Estimates are conditional on a normal random intercept."
+            yield (
+                "Estimates are conditional on a normal random intercept, whose SD is on the "
+                f"{spec.link.name} scale. {intercept_note(problem)}"
+            )
+        if self.wants_intervals and problem.formula.group is not None:
+            yield "The SD's interval is from the profile likelihood."
         yield from spec.coefficient_notes()[1:]
         if account.outside:
             yield f"Limited to the subset {self._label(account.roles['subset'])}."
@@ -165,10 +171,14 @@ class Report:
         return [("trend", None, label + only) for label in [name, *labels]]
 
     def _random_intercept(self) -> list[Entry]:
-        """Its SD is the parameter after the coefficients, unless it was given."""
-        if self.spec.sd is None:
+        solution, sd = self.fit.solution, self.spec.sd
+        if sd is None:
             return []
-        errors = self.fit.solution.variance.errors().se[len(self.spec.params) :]
-        numbers = {"estimate": self.spec.sd, "se": float(errors[0]) if errors.size else np.nan}
-        label = "SD" if errors.size else "SD (assumed)"
+        group = solution.problem.formula.group
+        label = "SD (assumed)" if group is None else f"SD between groups of {self._label(group)}"
+        # An SD that is given, or estimated as 0, has no standard error.
+        numbers = {"estimate": sd, "se": float(solution.variance.errors().se[-1]) or np.nan}
+        if self.wants_intervals and group is not None:  # a profile takes many fits
+            profile = self.fit.sd_interval(self.confidence).to_frame()
+            numbers |= {end: float(profile.at[0, end]) for end in ("lower", "upper")}
         return [Entry("random", None, None, "sd", label, None, numbers)]

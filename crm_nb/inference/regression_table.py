@@ -62,7 +62,7 @@ def regression_table(
         raise CrmError(f"decimals is a whole number up to {MOST_DECIMALS}; got {show(decimals)}.")
     _check_order(named)
     specs, columns = _retold(named, event), _columns(named, terms, ratios)
-    options = _labels(labels), ratios, check_confidence(confidence)
+    options = _labels(labels), ratios, errors == "interval", check_confidence(confidence)
     reports = [Report(name, named[name], specs[name], columns[name], *options) for name in named]
     measures = [_measure(report) for report in reports]
     usual = RATIO_DECIMALS if ratios else COEFFICIENT_DECIMALS

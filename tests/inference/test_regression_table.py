@@ -193,6 +193,37 @@ def test_a_trend_shows_its_own_coefficients():
     assert "cr(" not in repr(table)
 
 
+WARDS = {"ward": list("abcd"), "x": [0, 1, 0, 1], "low": [9, 2, 15, 14], "high": [3, 11, 6, 1]}
+
+
+def test_a_random_intercept_shows_its_sd_and_says_conditional():
+    plain, mixed = (fit(f"low + high ~ x{more}", data=WARDS) for more in ("", " + (1 | ward)"))
+    sd = mixed.sd_interval().to_frame().iloc[0]
+    under = {False: f"({sd.se:.3f})", True: f"[{sd.lower:.2f}, {sd.upper:.2f}]"}
+    for ratios in (False, True):
+        table = crm.regression_table({"Plain": plain, "Mixed": mixed}, ratios=ratios)
+        top, below = cells(table)["Random intercept", "SD between groups of ward"]
+        assert (float(top[1]), below) == (pytest.approx(mixed.sd, abs=0.005), ["", under[ratios]])
+        assert cells(table)["Sample", "Groups of ward"] == (["", "4"],)
+        assert any(note.startswith("Mixed: Estimates are conditional") for note in table.notes)
+
+
+@pytest.mark.parametrize("errors", ["se", "interval"])
+def test_an_assumed_sd_has_no_error(errors):
+    table = crm.regression_table(fit("y ~ x", unobserved_sd=2), errors=errors, event="stop")
+    assert cells(table)["Random intercept", "SD (assumed)"] == (["2.000"], ["–"])
+
+
+def test_replicate_weights_give_the_errors_and_are_named():
+    halves = {f"half {k}": 2.0 * (DATA.index % (k + 2) > 0) for k in range(6)}
+    design = {"replicates": list(halves), "replicate_scale": 0.2, "weights": "w"}
+    model = fit("y ~ x", data=DATA.assign(**halves), **design)
+    table = crm.regression_table(model)
+    assert cells(table)["Gate 2", "x"][1] == [f"({model.se.loc['x', 2]:.3f})"]
+    assert "6 replicate weights" in table.notes[-1]
+    assert ("Fit", "AIC") not in cells(table)
+
+
 @pytest.mark.parametrize(
     ("fits", "options", "words"),
     [
