@@ -18,6 +18,8 @@ MAX_LEVELS = 500
 DOING = {"continue": "continuing", "stop": "stopping"}
 OPPOSITE: dict[Event, Event] = {"continue": "stop", "stop": "continue"}
 CATEGORY_MEANING = "share of everyone who ends at the level"
+CATEGORY_HEADING = "Share of everyone ending at each level"
+REACH_HEADING = "Share of everyone reaching each level"
 NOBODY_AT_RISK = "nobody at risk"
 
 
@@ -185,6 +187,8 @@ def path_sentence(levels: Levels, position: int) -> str:
 def at_risk_sentence(levels: Levels, gate: int, at_risk: str, stop: str, go: str) -> str:
     """Who faces a gate, how many they are, and how many stop and go on."""
     who = risk_set(levels, gate).removeprefix("among ")
+    if are_periods(levels):
+        who = f"those who reached period {levels[gate - 1]}"
     return f"At risk at gate {gate}: {who}, {at_risk} ({stop} stop, {go} continue)."
 
 

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from crm_nb.display.text import percent, short
 from crm_nb.levels import (
+    CATEGORY_HEADING,
     NOBODY_AT_RISK,
     Event,
     Levels,
@@ -72,7 +73,7 @@ class Flow:
         return [
             *([f"{self.name}:"] if self.name else []),
             f"{conditional_meaning(event, 'each').capitalize()}: {'; '.join(gates)}.",
-            f"Share of everyone ending at each level: {'; '.join(shares)}.",
+            f"{CATEGORY_HEADING}: {'; '.join(shares)}.",
         ]
 
     def _chance(self, gate: int, event: Event) -> str:

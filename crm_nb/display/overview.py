@@ -20,7 +20,7 @@ from crm_nb.display.shapes import (
     text_width,
 )
 from crm_nb.display.text import percent, short
-from crm_nb.levels import conditional_meaning
+from crm_nb.levels import REACH_HEADING, conditional_meaning
 
 MOST_DETAILED_LEVELS = 24  # a diagram with more is an overview
 MOST_TICKS = 10
@@ -47,7 +47,7 @@ class Overview(Sketch):
         stride = math.ceil(max((widest + MARGIN) / self.step, len(labels) / MOST_TICKS))
         self.ticks = [*range(0, len(labels) - stride, stride), len(labels) - 1]
 
-    def draw(self, title: str = "") -> Diagram:
+    def draw(self, title: str = "", captioned: bool = True) -> Diagram:
         event = self.reading.event
         known = [p for flow in self.flows for p in flow.conditional(event) if not math.isnan(p)]
         highest = max(known) or 1
@@ -56,11 +56,10 @@ class Overview(Sketch):
             self.paragraph(flow.name, BOLD)
             self.paragraph(conditional_meaning(event, "each").capitalize(), QUIET)
             self._band(flow.conditional(event), highest, BAND_HEIGHT, EVENT_COLOURS[event], short)
-            last = f"{percent(flow.reach[-1])} reach {self.reading.levels[-1]}"
-            self.paragraph(f"Share of everyone who reaches each level: {last}", QUIET)
+            self.paragraph(f"{REACH_HEADING}, down to {percent(flow.reach[-1])}", QUIET)
             self._band(flow.reach, 1, STREAM_HEIGHT, BLUE, percent)
             self._axis()
-        for caption in self.reading.captions(self.flows):
+        for caption in self.reading.captions(self.flows) if captioned else ():
             self.paragraph(caption, CAPTION)
         described = self.reading.describe(title, self.flows, self.ticks)
         return self.finish(f"{described}\nThese are some of {len(self.reading.levels)} levels.")

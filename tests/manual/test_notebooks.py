@@ -109,5 +109,5 @@ def test_the_check_of_printed_numbers_can_fail(computed, printed):
 
 def test_the_check_of_printed_numbers_shows_both_sides():
     shown = repr(check_printed({"p": ([0.191814, 1 / 3], ["0.1918", 1 / 3])}))
-    assert re.search(r"p +0\.191814 +0\.1918 +✓ to 4 decimals", shown)
-    assert re.search(r"0\.333333 +0\.333333 +✓ exactly", shown)
+    assert re.search(r"p +0\.191814 +0\.1918 +\[ok\] to 4 decimals", shown)
+    assert re.search(r"0\.333333 +0\.333333 +\[ok\] exactly", shown)

@@ -240,6 +240,7 @@ def test_a_survival_fit_and_its_model_can_be_explored(trend):
     fit = crm.fit(formula, spells, event="stop", id="man", common=True, trend=trend)
     explorer = move(crm.explore(fit), pin=True, age_value=40, highlight="Path to 29")
     assert explorer.alert == "" and "Gate 29" in explorer.html
+    assert ("0.0000 (no interval)" in explorer.html) == (trend is None)
     assert_allclose(explorer.state.reach_probs, fit.at(explorer.profile).reach_probs)
     explorer = move(crm.explore(fit.model), highlight="Path to 29", age_to=30)
     assert explorer.alert == ""

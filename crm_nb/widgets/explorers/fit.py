@@ -152,4 +152,6 @@ class FitExplorer(Explorer):
 
 
 def _with_interval(estimate: float, interval: Array) -> str:
+    if interval[0] == interval[1] and estimate in (0, 1):  # a period where nobody or all stopped
+        return f"{probability(estimate)} (no interval)"
     return f"{probability(estimate)} ({' to '.join(map(probability, interval))})"

@@ -76,7 +76,7 @@ class Focus:
         detail = Picture(diagram, "".join(overlay))
         if not self.is_long:
             return [detail]
-        return [Picture(Overview(flows, reading, room).draw(title)), detail]
+        return [Picture(Overview(flows, reading, room).draw(title, captioned=False)), detail]
 
     def _window(self, first: int) -> range:
         """The last level has no gate, so it never stands alone."""
