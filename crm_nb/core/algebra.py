@@ -15,21 +15,24 @@ Mask = NDArray[np.bool_]
 
 def reach_probs(continuing: Array) -> Array:
     """The probability of reaching each level. A gate that nobody reaches may be NaN."""
-    reach = np.ones((len(continuing) + 1, *continuing.shape[1:]))
-    for gate in range(len(continuing)):
-        reach[gate + 1] = _share(reach[gate], continuing[gate])
+    reach = np.empty((len(continuing) + 1, *continuing.shape[1:]))
+    reach[0] = 1
+    for gate in range(len(continuing)):  # quicker than cumprod along a first axis
+        np.multiply(reach[gate : gate + 1], continuing[gate], out=reach[gate + 1 : gate + 2])
+    if np.isnan(reach[-1]).any():
+        reach[np.logical_or.accumulate(reach == 0)] = 0
     return reach
 
 
 def category_probs(reach: Array, stopping: Array) -> Array:
     """The probability of ending at each level. The last level has no stopping factor."""
-    return np.concatenate([_share(reach[:-1], stopping), reach[-1:]])
+    category = reach.copy()
+    category[:-1] *= stopping
+    if np.isnan(category.sum()):
+        category[reach == 0] = 0
+    return category
 
 
 def tail_sums(amounts: Array) -> Array:
     """The amount at each level or later: risk sets from counts, reach from categories."""
     return np.cumsum(amounts[::-1], axis=0)[::-1]
-
-
-def _share(reach: Array, conditional: Array) -> Array:
-    return np.where(reach == 0, 0.0, reach * conditional)

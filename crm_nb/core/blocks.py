@@ -1,6 +1,8 @@
 """The likelihood of a cache-sized block of rows. Every fit and test goes through this file."""
 
+from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,9 +18,9 @@ SCORE, VALUE, INFORMATION = 0, 1, 2  # how much is computed; each includes those
 class Block:
     """Arrays over cells are `gates` x rows, perhaps after an axis of parameter sets.
 
-    Rows that are `alike` share their ending. Then only late entry or a closed gate leaves cells
-    that do not count. Those have a weight of 0, from a mask that is made anew when it is needed,
-    so that memory does not grow with the number of gates.
+    Rows that are `alike` share their ending, and are in order of entry. Cells that do not count
+    are zeroed by a mask over the corner that holds them. It is made anew when it is needed, so
+    that memory does not grow with the number of gates.
     """
 
     def __init__(
@@ -31,54 +33,65 @@ class Block:
     ) -> None:
         """`spells` are those of the whole sample."""
         self.x, self.rows, self.alike = x, rows, alike
-        self._ragged = not alike or spells.entry is not None or spells.closed is not None
-        self._spells = own = spells.take(rows if self._ragged else rows[:1])
-        self.gates = gates or own.span()
+        ragged = not alike or spells.entry is not None or spells.closed is not None
+        own = spells.take(rows if ragged else rows[:1])
+        self.gates = masked = gates or own.span()
         self._weight = None if spells.weight is None else spells.weight[rows]
         self._offset = None if spells.offset is None else spells.offset[rows]
-        self._kept: Array | None = None
         self.longest = 0.0  # the largest squared length of a row, set where the block is kept
         last = own.passed - self.gates.start
         self._stops: Any = np.s_[..., int(last[0]) :, :]
         if not alike:
             self._stops = (..., last[own.stopped].astype(np.intp), np.flatnonzero(own.stopped))
+        on_time = 0
+        if alike and own.entry is not None and own.closed is None:
+            on_time = int(np.searchsorted(own.entry, self.gates.start, "right"))
+            masked, own = (
+                slice(self.gates.start, int(own.entry[-1])),
+                own.take(slice(on_time, None)),
+            )
+        self._corner = np.s_[..., : masked.stop - masked.start, on_time:]
+        self._mask: Callable[[], Array] | None = None
+        if ragged and len(own):
+            self._mask = partial(own.cells, masked)
 
     def reweighted(self, weight: Array) -> "Block":
         """Under other weights, which are (..., rows) for the whole sample."""
         other = copy(self)
         other._weight = weight[..., None, self.rows]
-        if self._kept is not None:
-            other._kept = other._weight * (self._kept > 0)
         return other
 
-    def keep_weights(self) -> None:
-        """On small data, making the mask costs more than keeping it."""
-        self._kept = self.weights()
+    def keep_mask(self) -> None:
+        """On small data, making it costs more than keeping it."""
+        if self._mask is not None:
+            self._mask = partial(np.asarray, self._mask().astype(np.float32))
 
-    def weights(self, dtype: Any = float) -> Array | None:
-        """Each cell's weight, or None if all are 1."""
-        if self._kept is not None:
-            return self._kept
-        if not self._ragged:
-            return self._weight
-        counted = self._spells.cells(self.gates).astype(dtype)
-        return counted if self._weight is None else counted * self._weight
+    def weigh(self, *cells: Array) -> None:
+        """Multiplies each array by the cells' weights, in place."""
+        mask = None if self._mask is None else self._mask().astype(cells[0].dtype, copy=False)
+        for values in cells:
+            if mask is not None:
+                values[self._corner] *= mask
+            if self._weight is not None:
+                values *= self._weight
+
+    def weights(self) -> Array:
+        weights = np.ones((self.gates.stop - self.gates.start, len(self.rows)))
+        self.weigh(weights)
+        return weights
 
     def signs(self) -> Array:
         """1 where a row continued, -1 where it stopped, and 0 where the cell has no weight."""
-        signs, weights = (
-            np.ones((self.gates.stop - self.gates.start, len(self.rows))),
-            self.weights(),
-        )
-        signs[self._stops] = -1
-        return signs if weights is None else signs * (weights > 0)
+        signs = np.sign(self.weights())
+        signs[self._stops] *= -1
+        return signs
 
-    def change(self, coef: Array, varying: int) -> Array:
+    def change(self, coef: Array, varying: int, precision: Any = float) -> Array:
         """The part of the linear predictors that comes from coefficients, (..., gates, columns)."""
-        return self.x.linear(coef[..., self.gates, :], varying)
+        return self.x.linear(coef[..., self.gates, :], varying, precision)
 
-    def linear(self, coef: Array, varying: int) -> Array:
-        eta = self.change(coef, varying)
+    def linear(self, coef: Array, varying: int, precision: Any = float) -> Array:
+        eta = self.change(coef, varying, precision)
         if self._offset is not None:
             eta += self._offset
         return eta
@@ -95,7 +108,5 @@ class Block:
             for term, stopped in zip(terms, stopping, strict=True):
                 term[self._stops] = stopped
         terms[0][self._stops] *= -1
-        if (weights := self.weights(eta.dtype)) is not None:
-            for term in terms:
-                term *= weights
+        self.weigh(*terms)
         return terms

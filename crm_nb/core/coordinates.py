@@ -47,7 +47,7 @@ class Coordinates:
     """Learnt from a few rows, with medians, so that one wild value cannot flatten the rest.
 
     `sign` is -1 where the user's coefficients describe stopping. `dummies` are the columns that
-    `columns.split` gives as sparse; they are never shifted or mixed.
+    `columns.split` gives as sparse; they are only scaled.
     """
 
     def __init__(
@@ -67,12 +67,17 @@ class Coordinates:
         self.parameters = user if plain else user.select(self._order, orthonormal=True)
         self._dummies = dummies
         self._dense = np.flatnonzero(~dummies[self._order])
-        self.sparse = bool(dummies.sum() >= max(FEWEST_SPARSE, 2 * len(self._dense)))
         self._gappy: Any = ~self.parameters.present[~user.closed].all(axis=0)
         rows = _glance(columns.rows, len(self._dense))
-        x = self._dense_in_order(columns.split(rows)[0] if dummies.any() else columns(rows))
+        x, cells = columns.split(rows) if dummies.any() else (columns(rows), None)
+        self.sparse = bool(dummies.sum() >= max(FEWEST_SPARSE, 2 * len(self._dense)))
+        # Sparse storage keeps the product of each two cells in a row.
+        self.sparse = self.sparse and np.square(np.diff(cells.indptr)).mean() < 2 * user.width
+        x = self._dense_in_order(x)
         self._centre, self._scale = np.zeros(user.width), np.ones(user.width)
         self._centre[self._dense], self._scale[self._dense] = self._standardisation(x)
+        if cells is not None and cells.nnz:
+            self._scale[np.argsort(self._order)[dummies]] = _dummy_scales(cells)
         self._moved = self._gappy | (self._centre != 0) | (self._scale != 1)
         self._standardise(x, self._dense)
         self._mixing = self._orthogonalisation(x) if orthogonalise else None
@@ -106,7 +111,7 @@ class Coordinates:
         self._standardise(z, self._dense)
         places = np.argsort(self._order)[self._dummies][dummies.indices]
         shape = (dummies.shape[0], self.user.width)
-        spread = type(dummies)((dummies.data, places, dummies.indptr), shape)
+        spread = type(dummies)((dummies.data / self._scale[places], places, dummies.indptr), shape)
         return z if self._mixing is None else self._mixing @ z, self._dense, spread
 
     def to_user(self, params: SolverParams) -> UserParams:
@@ -187,6 +192,13 @@ def _glance(rows: int, width: int) -> Index:
     if rows <= wanted:
         return np.arange(rows)
     return (np.arange(wanted) * GOLDEN_RATIO % 1 * rows).astype(int)
+
+
+def _dummy_scales(cells: Any) -> Array:
+    """1, but for a dummy times a number. A column that was not seen is like its neighbours."""
+    largest = abs(cells).max(axis=0).toarray().ravel()
+    seen = np.flatnonzero(largest)
+    return np.interp(np.arange(len(largest)), seen, largest[seen]) if len(seen) else largest + 1
 
 
 def _median(values: Array, skip: Mask) -> Array:

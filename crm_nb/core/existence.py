@@ -14,8 +14,8 @@ class NoEstimateError(Exception):
         self.cause = cause
 
 
-def check_existence(likelihood: Likelihood, separation: bool) -> None:
-    if dependence := find_dependence(likelihood):
+def check_existence(likelihood: Likelihood, rank: bool, separation: bool) -> None:
+    if rank and (dependence := find_dependence(likelihood)):
         raise NoEstimateError(dependence)
     if separation:
         search = Separation(likelihood)

@@ -57,8 +57,8 @@ class Penalised:
                 live = np.minimum(up, down) > CERTAIN
                 weight = live * up * down
                 change = live * (up * down_curvature - down * up_curvature)
-            scale = 1.0 if (weights := block.weights()) is None else weights
-            return [change * scale, weight[:0], weight * scale]
+            block.weigh(change, weight)
+            return [change, weight[:0], weight]
 
         expected = point if link.name == "logit" else likelihood.sweep(fisher, INFORMATION)
         factor = Cholesky(expected.information, self.independent)

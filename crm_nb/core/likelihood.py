@@ -1,10 +1,11 @@
 """A whole sample, sorted into blocks, and sweeps over it."""
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,6 +22,7 @@ WINDOW_PER_LEVEL = 12_800  # rows
 PART = (16_000, 64_000)  # the fewest and most rows that a thread takes at a time
 OWN_BLOCK = 4_000  # cells with one ending that repay a block of their own
 SHARED_BLOCK = 16_000  # the most cells in a block of mixed endings
+FEWEST_ROWS = 1_000  # in a block with few gates, however wide
 SMALL = 200_000  # cells
 LARGE_INFORMATION = 1_000_000  # cells; past this, each part's own copy costs more than it gains
 CERTAIN = 1e-250  # a cell with a smaller score has nothing left to gain
@@ -110,10 +112,10 @@ class Likelihood:
     def __call__(self, params: Array, order: int = INFORMATION) -> Point:
         """One sweep. A score alone only steers a later exact sweep, so it uses 32-bit curves."""
         coef, varying = self.parameters.coefficients(params), self.parameters.varying
+        precision = float if order else np.float32
 
         def cells(block: Block) -> list[Array]:
-            eta = block.linear(coef, varying)
-            return block.terms(self.link, eta if order else eta.astype(np.float32), order)
+            return block.terms(self.link, block.linear(coef, varying, precision), order)
 
         return self.sweep(cells, order, params.shape[:-1])
 
@@ -166,10 +168,12 @@ class Likelihood:
         """How many rows' scores stay in the cache."""
         return max(2 * CACHE_CELLS // (self.parameters.size + self.parameters.width), 200)
 
-    def drift_bound(self, step: Array) -> Any:
-        """No linear predictor moves further than this under the step, or each of several."""
-        squares = np.square(self.parameters.coefficients(step)).sum(axis=-1)
-        return np.sqrt(squares.max(axis=-1)) * self._longest_row
+    def drift_bound(self, step: Array) -> float:
+        """No linear predictor moves further than this under the step."""
+        squares = np.square(self.parameters.coefficients(step))
+        if self.coordinates.sparse:
+            squares = np.partition(squares, -self.row_width)[:, -self.row_width :]
+        return math.sqrt(squares.sum(axis=1).max()) * self._longest_row
 
     def drift(self, params: Array, step: Array) -> float:
         """The largest move of a linear predictor whose outcome is not already certain."""
@@ -205,6 +209,11 @@ class Likelihood:
         return float(max(each(work, self.parts)))
 
     @cached_property
+    def row_width(self) -> int:
+        """The most cells in a row that are not known to be 0."""
+        return max(block.x.row_width for block in self)
+
+    @cached_property
     def _longest_row(self) -> float:
         return float(np.sqrt(max(block.longest for block in self)))
 
@@ -235,7 +244,7 @@ class Likelihood:
             block = Block(x, rows[run], self.spells, alike)
             block.longest = x.squared_lengths().max()
             if self.rows * self.spells.gates < SMALL:
-                block.keep_weights()
+                block.keep_mask()
             blocks.append(block)
         return blocks
 
@@ -258,7 +267,8 @@ def _runs(spells: Spells, rows: Index, width: int) -> Iterator[tuple[slice, bool
             yield slice(waiting, begin), False
             waiting, earliest = begin, entry
         if large:
-            most = 4 * CACHE_CELLS // (width + 4 * (exit - entry)) + 1_000
+            gates = exit - entry
+            most = 4 * CACHE_CELLS // (width + 4 * gates) + min(FEWEST_ROWS, 20_000 // gates)
             for part in chunks(end - begin, most):
                 yield slice(begin + part.start, begin + part.stop), True
             waiting, earliest = end, spells.gates

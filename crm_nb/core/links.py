@@ -50,15 +50,22 @@ def _exp(t: Array) -> Array:
     return np.exp(np.minimum(t, _cap(t)))
 
 
+def _reciprocal_of_one_plus_exp(t: Array) -> Array:
+    with np.errstate(over="ignore"):
+        result = np.asarray(np.exp(t))
+    result += 1
+    return np.reciprocal(result, out=result)
+
+
 def _logit_terms(t: Array, order: int) -> list[Array]:
+    if not order:
+        return [_reciprocal_of_one_plus_exp(t)]
     t = np.minimum(t, _cap(t))
     odds = np.exp(t)
     slope = odds + 1
     np.reciprocal(slope, out=slope)
-    terms = [slope]
-    if order > 0:
-        t += np.log(slope)
-        terms.append(t)
+    t += np.log(slope)
+    terms = [slope, t]
     if order > 1:
         odds *= slope
         odds *= slope
@@ -110,8 +117,7 @@ def _loglog(p: Array) -> Array:
 
 
 def _logistic(t: Array) -> Array:
-    with np.errstate(over="ignore"):  # twice as fast as scipy's expit
-        return 1 / (1 + np.exp(-t))
+    return _reciprocal_of_one_plus_exp(-t)  # twice as fast as SciPy's expit
 
 
 LINKS = {

@@ -76,7 +76,7 @@ def maximise(
     """
     likelihood = objective.likelihood
     tolerance = tolerance or usual_tolerance(likelihood)
-    point, exists = objective(params, INFORMATION), False
+    point, exists, full_rank = objective(params, INFORMATION), False, False
     for count in range(MOST_STEPS):
         factor = Cholesky(point.information, objective.independent)
         step = factor.solve(point.score)
@@ -87,10 +87,12 @@ def maximise(
         stalled = exists and drift < PROVES_FINITE and decrement < NO_GAIN * 1e-4
         done = drift <= tolerance or stalled
         doubtful = (done or not count or not factor.exact) and not factor.well_conditioned()
+        full_rank |= not count and not doubtful
         if not exists and (doubtful or (count >= USUAL_STEPS and not done)):
             if not persist:
                 break
-            check_existence(likelihood, separation=not objective.always_finite)
+            plain = objective is likelihood  # only then does its curvature speak for the columns
+            check_existence(likelihood, not (full_rank and plain), not objective.always_finite)
             exists = True
         if done and factor.exact:
             return Optimum(SolverParams(params + step), point.value + decrement / 2, factor)
@@ -130,7 +132,7 @@ def constrained_step(factor: Cholesky, score: Array, fixed: Array) -> tuple[Arra
 
 def usual_tolerance(likelihood: Likelihood) -> float:
     """Always under PROVES_FINITE. It grows with the columns, as the bound on a move gets slack."""
-    return 1e-6 * min(max(likelihood.parameters.width, 4), 100)
+    return 1e-6 * min(max(likelihood.row_width, 4), 100)
 
 
 def _climb(

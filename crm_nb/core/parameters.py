@@ -105,9 +105,15 @@ class ParameterMap:
         if self.trends:
             varying = varying[:, self._column[:split]][:, :, self._column]
             varying *= self._loading[:, :split, None] * self._loading[:, None]
-        values = np.concatenate([varying.ravel(), varying[:, :, split:].ravel(), constant.ravel()])
-        side = self.size + 1
-        return np.bincount(self._information_places, values, side**2).reshape(side, side)[:-1, :-1]
+        values, side = (
+            np.concatenate([varying.ravel(), varying[:, :, split:].ravel()]),
+            self.size + 1,
+        )
+        folded = np.bincount(self._information_places, values, side**2).reshape(side, side)[
+            :-1, :-1
+        ]
+        folded[self.size - len(constant) :, self.size - len(constant) :] = constant
+        return folded
 
     def fold_products(self, products: Array, other: "ParameterMap") -> Array:
         """From gates x columns x the other's columns, to parameters x the other's parameters."""
@@ -199,8 +205,7 @@ class ParameterMap:
         index, side = self._index, self.size + 1
         split = int(np.searchsorted(self._column, self.varying))
         own, rest = index[:, :split, None], index[0, split:]
-        places = [own * side + index[:, None], rest * side + own, rest[:, None] * side + rest]
-        return np.concatenate([part.ravel() for part in places])
+        return np.append(own * side + index[:, None], rest * side + own)
 
 
 def _pseudoinverse(basis: Array) -> Array:

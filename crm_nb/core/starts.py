@@ -9,40 +9,74 @@ from dataclasses import replace
 import numpy as np
 
 from crm_nb.core.algebra import Array
-from crm_nb.core.blocks import SCORE
+from crm_nb.core.blocks import INFORMATION, SCORE
 from crm_nb.core.likelihood import Likelihood
-from crm_nb.core.newton import USUAL_STEPS, NoOptimumError, Optimum, maximise, usual_tolerance
+from crm_nb.core.newton import (
+    MOST_SETBACK,
+    USUAL_STEPS,
+    Cholesky,
+    NoOptimumError,
+    Optimum,
+    maximise,
+    usual_tolerance,
+)
 
-FEWEST_ROWS = 20_000  # below this, exact sweeps from a plain start are as quick
+FEWEST_CELLS = 80_000  # rows x gates; below this, exact sweeps from a plain start are as quick
 THINNING = 17  # a prime, so that periodic data are still covered
-ROUGHLY = 0.1  # the tolerance of a subsample's fit
+ROWS_PER_COLUMN = 100  # what a subsample keeps of each gate's risk set
+FEWEST_ALIKE = 10  # and of those with each ending
+ROUGHLY = 0.3  # the tolerance of a subsample's fit
+STALE = 1.0  # after a longer move, the curvature is measured again
+MOST_SWEEPS, MOST_FRESH = 15, 4
 SETTLED, ASTRAY = 3e-4, 0.02  # a resample's last step, in standard units
 
 
 def approach(likelihood: Likelihood) -> Array:
     """Fit a subsample, then refine with sweeps of all rows that compute only the score."""
     start = likelihood.start()
-    if (subsample := thinned(likelihood)) is None:
+    if likelihood.rows * likelihood.spells.gates < FEWEST_CELLS:
         return start
+    subsample, params, factor = thinned(likelihood), start, None
+    if subsample is not None:
+        with suppress(NoOptimumError):
+            params, _, factor = maximise(subsample, start, ROUGHLY, persist=False)
     with suppress(NoOptimumError):
-        rough = maximise(subsample, start, ROUGHLY, persist=False)
-        params: Array = rough.params
-        last, steps, targets = np.inf, [], []
-        for _ in range(USUAL_STEPS):
-            step = rough.factor.solve(likelihood(params, SCORE).score)
-            drift = likelihood.drift_bound(step)
-            if not drift < last / 2:
-                return params if drift < 1 else start
-            steps.append(step)
-            targets.append(params + step)
-            # Anderson's method: earlier steps show how the subsample's curvature is off.
-            mix = np.linalg.lstsq(np.diff(steps, axis=0).T, step)[0] if steps[1:] else np.zeros(0)
-            params = targets[-1] - mix @ np.diff(targets, axis=0)
-            if last < np.inf and drift * drift / last < usual_tolerance(likelihood) * 0.7:
-                break
-            last = drift
-        return params
+        return _refine(likelihood, subsample if factor else None, params, factor)
     return start
+
+
+def _refine(
+    likelihood: Likelihood, subsample: Likelihood | None, params: Array, factor: Cholesky | None
+) -> Array:
+    """Newton's method on old curvature. Anderson's method learns from the steps how it is off."""
+    tolerance, last, fresh = usual_tolerance(likelihood), np.inf, 0
+    steps: list[Array] = []
+    targets: list[Array] = []
+    for _ in range(MOST_SWEEPS):
+        point = likelihood(params, SCORE if factor or subsample else INFORMATION)
+        if factor is None:
+            measured = point if subsample is None else subsample(params)
+            factor, fresh = Cholesky(measured.information, likelihood.independent), fresh + 1
+            steps, targets, last = [], [], np.inf
+        step = factor.solve(point.score)
+        drift = likelihood.drift_bound(step)
+        if not factor.exact or fresh > MOST_FRESH or not drift < MOST_SETBACK * 2:
+            raise NoOptimumError
+        if not drift < last / 2:
+            if drift < STALE / 10:
+                break
+            factor = None
+            continue
+        steps.append(step)
+        targets.append(params + step)
+        mix = np.linalg.lstsq(np.diff(steps, axis=0).T, step)[0] if steps[1:] else np.zeros(0)
+        params = targets[-1] - mix @ np.diff(targets, axis=0)
+        if last < np.inf and drift * drift / last < tolerance * 0.7:  # the next step, foretold
+            break
+        if drift > STALE and subsample is not None:
+            factor = None
+        last = drift
+    return params
 
 
 def approach_each(likelihood: Likelihood, near: Optimum, weights: Array) -> Array:
@@ -61,22 +95,27 @@ def approach_each(likelihood: Likelihood, near: Optimum, weights: Array) -> Arra
 
 
 def thinned(full: Likelihood) -> Likelihood | None:
-    """Every few rows of each ending, weighted up. A rare ending keeps more of its rows."""
+    """Every few rows, weighted up to each ending's total. Those in a small risk set all stay."""
     spells, parameters = full.spells, full.parameters
-    if full.rows < FEWEST_ROWS:
+    if full.coordinates.sparse:  # its information is cheap, and its groups are small
         return None
-    sizes = np.zeros(2 * spells.gates + 1, int)
+    wanted = ROWS_PER_COLUMN * max(parameters.varying, parameters.width / spells.gates, 3)
+    endings = np.bincount(spells.ending, minlength=2 * spells.gates + 1)
+    strides = np.clip(spells.tally(None).at_risk // wanted, 1, THINNING).astype(int)
+    kept, cells, all_cells = [], 0, 0
     for block in full:
-        sizes[spells.ending[block.rows[0]]] += len(block.rows) * block.alike
-    strides = np.clip(sizes // max(100 * parameters.varying, 300), 1, THINNING)
-    size = full.rows - sizes.sum() + (sizes / strides).sum()
-    if not 40 * parameters.width < size < full.rows / 3:
+        ending = spells.ending[block.rows[[0, -1]]] if block.alike else spells.ending[block.rows]
+        stride = min(strides[block.gates.stop - 1], max(endings[ending].min() // FEWEST_ALIKE, 1))
+        kept.append(block.rows[::stride])
+        gates = block.gates.stop - block.gates.start
+        cells, all_cells = cells + gates * len(kept[-1]), all_cells + gates * len(block.rows)
+    if cells > all_cells / 3:
         return None
-    weight, kept = np.empty(len(spells), np.float32), []
-    for block in full:
-        rows = block.rows[:: strides[spells.ending[block.rows[0]]] if block.alike else 1]
-        given = 1.0 if spells.weight is None else spells.weight[rows]
-        weight[rows] = given * len(block.rows) / len(rows)
-        kept.append(rows)
-    chosen, weighted = np.sort(np.concatenate(kept)), replace(spells, weight=weight)
-    return Likelihood(full.columns, weighted, full.coordinates, full.link, chosen)
+    chosen = np.sort(np.concatenate(kept))
+    given = np.ones(len(chosen)) if spells.weight is None else spells.weight[chosen]
+    totals = endings if spells.weight is None else np.bincount(spells.ending, spells.weight)
+    ending, weight = spells.ending[chosen], np.empty(len(spells), np.float32)
+    weight[chosen] = given * totals[ending] / np.bincount(ending, given)[ending]
+    return Likelihood(
+        full.columns, replace(spells, weight=weight), full.coordinates, full.link, chosen
+    )

@@ -47,6 +47,7 @@ class Coding:
             raise CrmError(f"In {label}: {error} The groups are {listing(groups)}.") from None
         pattern = scheme.get_factor_format(groups, reduced)
         self.names = [pattern.format(name=label, field=field) for field in self.fields]
+        self.mostly_zero = mostly_zero
         self.is_sparse = mostly_zero and len(groups) >= _MANY_GROUPS
         unmarked = np.flatnonzero(abs(self._table).sum(axis=1) == 0)
         self.reference = groups[unmarked[0]] if len(unmarked) else None

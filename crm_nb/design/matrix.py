@@ -49,9 +49,9 @@ class Matrix:
         """
         from scipy import sparse
 
-        pieces = self.design.pieces
-        dense = self._dense([piece for piece in pieces if not piece.is_sparse], rows)
-        blocks = [piece.sparse(self.values, rows) for piece in pieces if piece.is_sparse]
+        inside = self.design.sparse_pieces
+        dense = self._dense([piece for piece in self.design.pieces if piece not in inside], rows)
+        blocks = [piece.sparse(self.values, rows) for piece in inside]
         if not blocks:
             return dense, sparse.csr_array((dense.shape[1], 0))
         return dense, sparse.hstack(blocks, "csr") if blocks[1:] else blocks[0]
@@ -147,9 +147,16 @@ class Design:
         }
 
     @cached_property
+    def sparse_pieces(self) -> list[Piece]:
+        """Those with dummies for many groups, and beside them all other plain dummies."""
+        if not any(piece.is_sparse for piece in self.pieces):
+            return []
+        return [piece for piece in self.pieces if piece.is_sparse or piece.is_dummies]
+
+    @cached_property
     def sparse_columns(self) -> np.ndarray:
-        """Marks the columns of terms that have dummies for many groups."""
-        return np.array([False, *(piece.is_sparse for piece in self.pieces for _ in piece.names)])
+        inside = [piece in self.sparse_pieces for piece in self.pieces]
+        return np.repeat([False, *inside], [1, *(len(piece.names) for piece in self.pieces)])
 
     @cached_property
     def index(self) -> pd.Index:

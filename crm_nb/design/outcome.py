@@ -16,6 +16,8 @@ _GLANCE = 5_000  # rows
 def read_outcome(series: pd.Series, levels: Iterable[Hashable] | None) -> tuple[Levels, np.ndarray]:
     """The levels, and each row's position among them: -1 where it is missing."""
     name = show(series.name)
+    if levels is None and (numbered := _read_consecutive(series)):
+        return numbered
     stride = len(series) // _GLANCE  # a glance turns down a long ID column without reading it all
     if stride and series.iloc[::stride].nunique() > 2 * MAX_LEVELS:
         raise _too_many(name)
@@ -38,6 +40,18 @@ def read_outcome(series: pd.Series, levels: Iterable[Hashable] | None) -> tuple[
         )
     places = match_labels(known, found)
     return known, codes if places == list(range(len(places))) else recode(codes, places)
+
+
+def _read_consecutive(series: pd.Series) -> tuple[Levels, np.ndarray] | None:
+    """The commonest large input needs no hashing."""
+    if not (isinstance(series.dtype, np.dtype) and series.dtype.kind == "i" and len(series)):
+        return None
+    values = series.to_numpy()
+    low, high = int(values.min()), int(values.max())
+    if not 0 < high - low < MAX_LEVELS:
+        return None
+    codes = np.subtract(values, low, dtype=np.int64) if low else values
+    return (tuple(range(low, high + 1)), codes) if np.bincount(codes).all() else None
 
 
 def _infer(name: str, values: list[Hashable]) -> list[Hashable]:

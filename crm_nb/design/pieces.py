@@ -20,6 +20,7 @@ class Piece:
         self.term, self.factors = term, factors
         self.names = [":".join(parts) for parts in self.combine([_names(*f) for f in factors])]
         self.is_sparse = any(coding.is_sparse for _, coding in factors if coding)
+        self.is_dummies = all(coding and coding.mostly_zero for _, coding in factors)
 
     @staticmethod
     def combine(by_factor: list[list[Any]]) -> list[tuple[Any, ...]]:

@@ -29,6 +29,7 @@ def hide(text: str) -> str:
         if (name := match[1]) is None:
             return match[0]
         harmless = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+        harmless &= not _ALIAS.search(name)
         return name if harmless and name not in MODULES + SCHEMES + TYPES else alias(name)
 
     try:

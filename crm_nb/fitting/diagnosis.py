@@ -45,8 +45,13 @@ def _dependence(problem: Problem, found: Dependence) -> CrmError:
     if gate is not None and gate > 0:
         where = f" among those who reached {gate_name(problem.sample.levels, gate + 1)}"
     if gate is not None and gate > first:
-        later = [remedies.share(formula, settings, [term])]
-        later.append(remedies.limit(formula, settings, term, gate))
+        # A group that is absent here may have all stopped earlier, which these would not cure.
+        limited = settings.present.copy()
+        limited[gate:, term] = False
+        if settings.firth or _sharing_helps(problem, [term]):
+            later.append(remedies.share(formula, settings, [term]))
+        if settings.firth or not _separates(problem, replace(settings, present=limited), [term]):
+            later.append(remedies.limit(formula, limited, term))
     seen = _groups(problem, term, first if gate is None else gate)
     choices = {name: design.variables[name].groups for name in design.terms[term].variables}
     factors = {name: groups for name, groups in choices.items() if groups}
@@ -144,8 +149,12 @@ def _sharing_helps(problem: Problem, terms: list[int]) -> bool:
         return False
     common = settings.common | np.isin(np.arange(len(settings.common)), terms)
     trends = {term: trend for term, trend in settings.trends.items() if term not in terms}
-    search = _search(problem, replace(settings, common=common, trends=trends))
-    return not search.exists(_allowed(problem, search, None, terms))
+    return not _separates(problem, replace(settings, common=common, trends=trends), terms)
+
+
+def _separates(problem: Problem, settings: Settings, terms: list[int]) -> bool:
+    search = _search(problem, settings)
+    return search.exists(_allowed(problem, search, None, terms))
 
 
 def _merging(problem: Problem, values: dict[str, Any], seen: list[_Group]) -> list[Advice]:

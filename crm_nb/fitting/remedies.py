@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crm_nb.core.algebra import Mask
 from crm_nb.design.formula import Formula
 from crm_nb.errors import CrmError, Remedy, listing, show
 from crm_nb.fitting.settings import INTERCEPT, Settings
@@ -40,10 +41,8 @@ def share(formula: Formula, settings: Settings, terms: Iterable[int]) -> Advice:
     return Advice(words, Remedy(f"Give {whose} one slope for all gates", options))
 
 
-def limit(formula: Formula, settings: Settings, term: int, before: int) -> Advice:
-    """Keep a term to the gates before this one, counted from 0."""
-    present = settings.present.copy()
-    present[before:, term] = False
+def limit(formula: Formula, present: Mask, term: int) -> Advice:
+    """Keep a term to fewer gates. `present` is gates x terms, as it would then be."""
     only_at = {
         part.label: (np.flatnonzero(gates) + 1).tolist()
         for part, gates in zip(formula.terms, present.T, strict=False)

@@ -6,14 +6,18 @@ the step passes through every term that uses the covariate. Jacobians are analyt
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
+from threading import local
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
+from crm_nb.core.parallel import chunks
 from crm_nb.core.probabilities import check_kind, gate_parts
 from crm_nb.design.derivatives import either_side
+from crm_nb.design.factors import Data
 from crm_nb.design.matrix import Matrix
 from crm_nb.design.variables import Variable
 from crm_nb.display.progress import with_progress
@@ -22,7 +26,7 @@ from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.solution import Solution
 from crm_nb.gates.inputs import level_values
-from crm_nb.inference.averages import Measure, average, probabilities, solver_columns
+from crm_nb.inference.averages import Averages, Measure, average, probabilities, solver_columns
 from crm_nb.inference.grouped import (
     Change,
     Decomposition,
@@ -37,6 +41,10 @@ from crm_nb.inference.groups import read_groups, read_settings
 from crm_nb.levels import DOING, KIND_PHRASES, gate_name, values_phrase
 from crm_nb.model.contrasts import ends
 from crm_nb.model.estimates import check_confidence
+
+QUANTITIES_AT_ONCE, STEPS_AT_ONCE = 500, 24
+NUDGE = 1e-6  # on the link's scale; a one-sided difference is about this accurate
+GLANCE = 500  # rows
 
 
 class _Step(NamedTuple):
@@ -87,11 +95,15 @@ def marginal_effects(
         outcome_quantities(solution, kind),
     )
     steps, changes = [step for name in names for step in _steps(design.variable(name), between)], []
-    for step in with_progress(steps, "Averaging effects"):
-        sides = [_sides(problem, step, {**held, **setting}, not by_gate) for setting in settings]
-        measures = [_difference(solution, both, kind) for both in sides]
-        averages = average(solution, groups, measures, len(quantities.labels), by_gate)
-        changes.append(Change(step.term, step.words, averages))
+    size, cells = len(quantities.labels), len(groups.values) * len(settings)
+    batches = chunks(len(steps), min(max(QUANTITIES_AT_ONCE // (size * cells), 1), STEPS_AT_ONCE))
+    effects = [_Effects(solution, problem, {**held, **setting}, kind) for setting in settings]
+    for batch in with_progress(batches, "Averaging effects"):
+        measures = [each.measure(step) for step in steps[batch] for each in effects]
+        averages = average(solution, groups, measures, size, by_gate)
+        for place, step in enumerate(steps[batch]):
+            own = _select(averages, (len(groups.values), len(steps[batch]), -1), place)
+            changes.append(Change(step.term, step.words, own))
     title = f"Average change in the probability of {KIND_PHRASES[kind]}"
     notes, named = average_notes(solution, groups, held, by_gate), crossed(groups, settings)
     return Grouped(Findings(title, "Change", named, quantities, changes, notes, confidence))
@@ -171,16 +183,69 @@ def _sides(problem: Problem, step: _Step, held: Mapping[str, Any], everywhere: b
     return _Sides(before, after, width)
 
 
-def _difference(solution: Solution, sides: _Sides, kind: str) -> Measure:
-    before, after = (probabilities(solution, matrix, kind) for matrix in sides[:2])
+class _Effects:
+    """Measures of change at one setting. Covariates that enter linearly share their first side."""
 
-    def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
-        width = sides.width[rows]
-        per_unit = None if weights is None else weights / width
-        (old, old_gradient), (new, gradient) = before(rows, per_unit), after(rows, per_unit)
-        return (new - old) / width, None if gradient is None else gradient - old_gradient
+    def __init__(self, solution: Solution, problem: Problem, held: Mapping[str, Any], kind: str):
+        self._solution, self._problem, self._held, self._kind = solution, problem, held, kind
+        self._everywhere, self._latest = kind not in DOING, local()
 
-    return measure
+    def measure(self, step: _Step) -> Measure:
+        if step.ends is None and self._problem.design.is_linear_in(step.name):
+            return self._slope(step.name)
+        sides = _sides(self._problem, step, self._held, self._everywhere)
+        before, after = (probabilities(self._solution, matrix, self._kind) for matrix in sides[:2])
+
+        def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
+            width = sides.width[rows]
+            per_unit = None if weights is None else weights / width
+            (old, old_gradient), (new, gradient) = before(rows, per_unit), after(rows, per_unit)
+            return (new - old) / width, None if gradient is None else gradient - old_gradient
+
+        return measure
+
+    def _slope(self, name: str) -> Measure:
+        """Any step will do, so it is sized by how far it moves the linear predictors."""
+        data, matrix = self._start
+        values, equations = (
+            data[name].astype(float, copy=False),
+            self._solution.specification.equations,
+        )
+        glance, trial = (
+            np.s_[:: len(values) // GLANCE + 1],
+            np.nanmedian(np.abs(values[:GLANCE])) + 1e-50,
+        )
+        ends = matrix, self._problem.matrix({**data, name: values + trial})
+        with np.errstate(invalid="ignore"):
+            move = np.abs(np.subtract(*(equations.chain(m, glance).eta for m in ends)))
+        step = NUDGE * trial / np.max(move, where=np.isfinite(move), initial=NUDGE)
+        after = probabilities(
+            self._solution, self._problem.matrix({**data, name: values + step}), self._kind
+        )
+
+        def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
+            if getattr(self._latest, "rows", None) is not rows:
+                before = probabilities(self._solution, matrix, self._kind)
+                self._latest.rows, self._latest.result = rows, before(rows, weights)
+            (old, old_gradient), (new, gradient) = self._latest.result, after(rows, weights)
+            return (new - old) / step, None if gradient is None else (
+                gradient - old_gradient
+            ) / step
+
+        return measure
+
+    @cached_property
+    def _start(self) -> tuple[Data, Matrix]:
+        data = self._problem.people_with(self._held, self._everywhere)
+        return data, self._problem.matrix(data)
+
+
+def _select(averages: Averages, shape: tuple[int, int, int], place: int) -> Averages:
+    """One step's, out of groups x steps x the rest."""
+    rows = np.arange(averages.estimate.size).reshape(shape)[:, place].ravel()
+    return Averages(
+        averages.estimate.ravel()[rows], averages.variance.mapped(lambda root: root[rows])
+    )
 
 
 def _by_gate(solution: Solution, sides: _Sides, worth: Array) -> Measure:

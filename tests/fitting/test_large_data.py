@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crm_nb as crm
-from crm_nb.core import parallel
+from crm_nb.core import coordinates, parallel
 from crm_nb.fitting import solution
 from crm_nb.fitting.sample import Sample
 
@@ -63,3 +63,26 @@ def test_memory_does_not_grow_with_levels(levels, options, monkeypatch):
     tracemalloc.stop()
     copied = pd.__version__ < "3"  # without copy-on-write, a fit keeps its own columns
     assert peak < (2.5 + copied) * len(data) * 11 * 8
+
+
+@pytest.mark.parametrize("common", [False, True])
+def test_tests_from_a_stand_in_match_separate_fits(common):
+    def fit(terms):
+        return crm.fit(f"y ~ {terms}", DATA, event="stop", common=common)
+
+    full = fit("x + z + t + g")
+    want = [2 * (full.loglik - fit(f"x + z + t + g - {term}").loglik) for term in "xztg"]
+    assert_allclose(crm.check_terms(full).to_frame()["statistic"], want, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("terms", ["h + g + x", "C(h, contr.sum) + x", "h + h:big + g"])
+@pytest.mark.parametrize("common", [False, True, ["h"]])
+def test_sparse_storage_changes_no_answer(terms, common, monkeypatch):
+    data = DATA[:30_000].assign(h=lambda d: pd.Categorical(d.index % 40), big=lambda d: 1e9 * d.z)
+    common = [terms.partition(" + ")[0]] if common == ["h"] else common
+    fast = crm.fit(f"y ~ {terms}", data, event="stop", common=common)
+    monkeypatch.setattr(coordinates, "FEWEST_SPARSE", 1_000)
+    plain = crm.fit(f"y ~ {terms}", data, event="stop", common=common)
+    assert [f.solution.problem.coordinates.sparse for f in (fast, plain)] == [True, False]
+    assert (abs(fast.coef - plain.coef) < 1e-6 * plain.se).all(axis=None)
+    assert_allclose(fast.se, plain.se, rtol=1e-5)

@@ -29,6 +29,7 @@ REFUSED = {
         {"data": DATA.query("g != 'a' or y < 2"), "firth": True},
         {"merge", "common", "only_at", "drop"},
     ),
+    "a group that all stopped at once": ({"data": ALWAYS}, {"merge", "drop"}),
     "collinear": ({"formula": "y ~ x + I(2 * x)"}, {"drop"}),
     "few at risk": ({"data": FEW, "formula": "y ~ poly(x, 3) + poly(z, 3)"}, {"common"}),
     "an empty level": ({"levels": [0, 1, 2, 3, 4]}, {"levels", "merge"}),
