@@ -70,9 +70,10 @@ class Coordinates:
         self._gappy: Any = ~self.parameters.present[~user.closed].all(axis=0)
         rows = _glance(columns.rows, len(self._dense))
         x, cells = columns.split(rows) if dummies.any() else (columns(rows), None)
-        self.sparse = bool(dummies.sum() >= max(FEWEST_SPARSE, 2 * len(self._dense)))
-        # Sparse storage keeps the product of each two cells in a row.
-        self.sparse = self.sparse and np.square(np.diff(cells.indptr)).mean() < 2 * user.width
+        self.sparse = False
+        if cells is not None and dummies.sum() >= max(FEWEST_SPARSE, 2 * len(self._dense)):
+            # Sparse storage keeps the product of each two cells in a row.
+            self.sparse = bool(np.square(np.diff(cells.indptr)).mean() < 2 * user.width)
         x = self._dense_in_order(x)
         self._centre, self._scale = np.zeros(user.width), np.ones(user.width)
         self._centre[self._dense], self._scale[self._dense] = self._standardisation(x)

@@ -43,7 +43,6 @@ from crm_nb.model.contrasts import ends
 from crm_nb.model.estimates import check_confidence
 
 QUANTITIES_AT_ONCE, STEPS_AT_ONCE = 500, 24
-NUDGE = 1e-6  # on the link's scale; a one-sided difference is about this accurate
 GLANCE = 500  # rows
 
 
@@ -205,23 +204,10 @@ class _Effects:
         return measure
 
     def _slope(self, name: str) -> Measure:
-        """Any step will do, so it is sized by how far it moves the linear predictors."""
         data, matrix = self._start
-        values, equations = (
-            data[name].astype(float, copy=False),
-            self._solution.specification.equations,
-        )
-        glance, trial = (
-            np.s_[:: len(values) // GLANCE + 1],
-            np.nanmedian(np.abs(values[:GLANCE])) + 1e-50,
-        )
-        ends = matrix, self._problem.matrix({**data, name: values + trial})
-        with np.errstate(invalid="ignore"):
-            move = np.abs(np.subtract(*(equations.chain(m, glance).eta for m in ends)))
-        step = NUDGE * trial / np.max(move, where=np.isfinite(move), initial=NUDGE)
-        after = probabilities(
-            self._solution, self._problem.matrix({**data, name: values + step}), self._kind
-        )
+        step = _best_step(self._solution, data, name)
+        moved = self._problem.matrix({**data, name: np.add(data[name], step, dtype=float)})
+        after = probabilities(self._solution, moved, self._kind)
 
         def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
             if getattr(self._latest, "rows", None) is not rows:
@@ -238,6 +224,27 @@ class _Effects:
     def _start(self) -> tuple[Data, Matrix]:
         data = self._problem.people_with(self._held, self._everywhere)
         return data, self._problem.matrix(data)
+
+
+def _best_step(solution: Solution, data: Data, name: str) -> float:
+    """For a one-sided difference in a covariate that enters linearly, where any step is allowed.
+
+    Rounding and curvature balance when linear predictors move by sqrt(epsilon x their terms' size).
+    """
+    spec, stride = solution.specification, len(data[name]) // GLANCE + 1
+    few = {column: values[::stride] for column, values in data.items()}
+    values = few[name].astype(float)
+    trial = np.fmax.reduce(np.abs(values), initial=0) or 1.0
+    tables = few, {**few, name: values + trial}
+    start, end = (
+        spec.equations.chain(spec.design.matrix(table, len(values)), slice(None), missing=0)
+        for table in tables
+    )
+    counted = ~spec.parameters.closed
+    move = np.abs(end.eta[counted] - start.eta[counted]).max()
+    size = np.median((np.abs(spec.equations.coef) @ np.abs(start.x)).max(axis=0))
+    nudge = np.sqrt(np.finfo(float).eps * (1 + size))
+    return float(2 ** np.ceil(np.log2(trial * nudge / max(move, nudge))))  # so it adds exactly
 
 
 def _select(averages: Averages, shape: tuple[int, int, int], place: int) -> Averages:
