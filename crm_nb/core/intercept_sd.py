@@ -13,13 +13,14 @@ from crm_nb.core.blocks import INFORMATION, Block
 from crm_nb.core.coordinates import SolverParams
 from crm_nb.core.links import Link
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise, maximise_within
-from crm_nb.core.random_intercept import MOST_SD, Integrated, UnboundedError
+from crm_nb.core.random_intercept import MOST_SD, Integrated
 from crm_nb.core.variance import row_lengths
 
-NODES = (5, 7, 11, 17, 27, 43, 67, 101, 151, 227, 341)
+NODES = (3, 7, 11, 17, 27, 43, 67, 101, 151, 227)
 SETTLED = 1e-3  # a change in standard errors, as a share of them, or in the log-likelihood
 SETTLED_SHARE = 1e-7  # of a large log-likelihood
 TOLERANCE = 5e-4  # of Newton's method, whose last step leaves about the square of this
+ROUGHLY = 0.3  # the tolerance with the fewest nodes, which only find a start
 FIRST_SD = 0.5  # where the groups give no clear sign of a better start
 CLEAR_SIGN = 3.0  # standard errors
 NO_GAIN = 1e-7  # in the log-likelihood, over that with an SD of 0
@@ -30,6 +31,10 @@ ABSORBED = 1 - 1e-8  # the share of the groups' differences that the columns exp
 
 class FlatError(NoOptimumError):
     """The likelihood is the same whatever the SD."""
+
+
+class UnboundedError(NoOptimumError):
+    """The likelihood is as high at `MOST_SD` as anywhere below it."""
 
 
 class Integral(NamedTuple):
@@ -46,20 +51,19 @@ def maximise_integrated(objective: Integrated, start: Array) -> Integral:
     """Add nodes until the estimates, their errors and the log-likelihood all stay as they were."""
     last = None
     for nodes in finer(objective.nodes):
+        tolerance = ROUGHLY if nodes == NODES[0] else TOLERANCE
         try:
-            best = maximise(objective.with_nodes(nodes), start, TOLERANCE)
-        except NoOptimumError as error:  # a coarse rule can mislead, but a fine one is believed
-            if nodes >= NODES[len(NODES) // 2]:
-                raise error
+            best = maximise(objective.with_nodes(nodes), start, tolerance)
+        except NoOptimumError:  # a coarse rule can have ripples that a finer one has not
             continue
         if objective.sd is None and best.params[-1] < 0:
             best = _reflected(best)
         if last is not None and _settled(last, best):
             return Integral(best, nodes)
         last, start = best, best.params
-    if objective.sd is None and start[-1] > MOST_SD / 2:
-        raise UnboundedError
-    raise FlatError if objective.sd is None else NoOptimumError
+    if objective.sd is not None:
+        raise NoOptimumError
+    raise UnboundedError if start[-1] > MOST_SD / 2 else FlatError
 
 
 def estimate(objective: Integrated, plain: Optimum) -> Integral:
@@ -70,6 +74,8 @@ def estimate(objective: Integrated, plain: Optimum) -> Integral:
     sd = _first_sd(objective, plain.params)
     found = maximise_integrated(objective, np.append(plain.params * stretch(link, sd), sd))
     best = found.optimum
+    if best.params[-1] > MOST_SD:
+        raise UnboundedError
     if np.linalg.norm(best.factor.root()[-1]) > WIDEST_ERROR and best.params[-1] > FIRST_SD / 10:
         raise FlatError
     if best.value > plain.value + NO_GAIN:
@@ -122,14 +128,14 @@ def sd_limits(objective: Integrated, best: Optimum, at_zero: float, critical: fl
     def limit(side: int, end: float) -> float:
         inner, distance = sd, min(critical * se, 1 + sd / 2)
         while inner != end:
-            outer = float(np.clip(sd + side * distance, 0, max(end, sd)))
+            outer = float(np.clip(sd + side * distance, 0, MOST_SD))
             if excess(outer) > 0:
                 return brentq(excess, inner, outer, xtol=min(se, 1) * SETTLED / 10)
             inner, distance = outer, 1.5 * distance
         return 0.0 if side < 0 else np.inf
 
     lower = limit(-1, 0.0) if excess(0.0) > 0 else 0.0
-    return np.array([lower, limit(1, max(MOST_SD, sd))])
+    return np.array([lower, limit(1, MOST_SD)])
 
 
 def until_settled(nodes: int, work: Callable[[int], Array]) -> Array:
@@ -138,7 +144,7 @@ def until_settled(nodes: int, work: Callable[[int], Array]) -> Array:
     for count in finer(min(nodes, NODES[-2])):
         with suppress(NoOptimumError):
             answer = work(count)
-            if last is not None and np.allclose(answer, last, SETTLED, SETTLED, equal_nan=True):
+            if last is not None and np.allclose(answer, last, SETTLED, SETTLED):
                 return answer
             last = answer
     raise NoOptimumError

@@ -22,6 +22,9 @@ MOST_MODE_STEPS = 100
 LONGEST_MODE_STEP = 3.0  # on the link's scale
 MODE_TOLERANCE = 1e-8  # in the posterior's standard deviations
 NUDGE = 1e-6  # on the link's scale, for the slope of the curvature
+MOST_PLAIN_NODES = 11
+BEND_BY_NODES, SHARPEST_BEND = 100, 1.5  # for `a` in `hermite_rule`
+REACH = 1.7  # the last node, over the root of their number
 
 
 class Cells:
@@ -86,9 +89,20 @@ def find_mode(cells: Cells, eta: Array, sd: float, z: Array) -> Mode:
 
 @cache
 def hermite_rule(nodes: int) -> tuple[Array, Array]:
-    """The nodes t as a column, and log w + t^2 / 2."""
+    """The nodes t as a column, and log w + t^2 / 2.
+
+    Many nodes are needed only where a large SD gives a posterior a cliff near its mode, and a long
+    tail. So a long rule is for x in t = a sinh(c x / a), which is dense near the mode. At an SD of
+    5, 27 such nodes do better than 101 plain ones.
+    """
     points, weights = special.roots_hermitenorm(nodes)
-    return points[:, None], (np.log(weights / weights.sum()) + points**2 / 2)[:, None]
+    log_weights = np.log(weights / weights.sum()) + points**2 / 2
+    if nodes > MOST_PLAIN_NODES:
+        bend = max(BEND_BY_NODES / nodes, SHARPEST_BEND)
+        rate = np.arcsinh(REACH * np.sqrt(nodes) / bend) / points.max()
+        log_weights += np.log(bend * rate * np.cosh(rate * points))
+        points = bend * np.sinh(rate * points)
+    return points[:, None], log_weights[:, None]
 
 
 class Posterior:

@@ -16,7 +16,6 @@ from scipy.linalg import lapack
 from crm_nb.core.algebra import Array, Index
 from crm_nb.core.blocks import INFORMATION, VALUE
 from crm_nb.core.likelihood import Likelihood, Point
-from crm_nb.core.newton import NoOptimumError
 from crm_nb.core.parallel import chunks, each, total
 from crm_nb.core.products import Dense
 from crm_nb.core.quadrature import Cells, Posterior, find_mode
@@ -26,10 +25,6 @@ BATCH_CELLS = 24_000
 BATCH_VALUES = 400_000  # cells x nodes, or the entries of a product
 BATCH_COLUMNS = 50  # a wider design has fewer rows in a batch
 FLATTEST = 1e-9  # the least curvature in any direction, as a share of the greatest
-
-
-class UnboundedError(NoOptimumError):
-    """The likelihood still rises with the SD past `MOST_SD`."""
 
 
 class Sharing(NamedTuple):
@@ -94,10 +89,11 @@ class Batch:
         parameters, count = self._likelihood.parameters, len(self.groups)
         gates, split, by_row = parameters.gates, parameters.varying, x.full().T
         varying, constant = map(np.ascontiguousarray, (by_row[:, :split], by_row[:, split:]))
-        edges = np.searchsorted(self.row, np.arange(len(self.rows) + 1))
-        places = self._group_of_row[self.row] * gates + self.gate
+        edges = np.append(0, np.cumsum(np.bincount(self.row)))
+        owners = self._group_of_row[self.row]
+        places = owners * gates + self.gate
         by_gate = sparse.csc_array((values[0], places, edges), (count * gates, len(self.rows)))
-        overall = sparse.csc_array((values[0], places // gates, edges), (count, len(self.rows)))
+        overall = sparse.csc_array((values[0], owners, edges), (count, len(self.rows)))
         for part in chunks(len(values), BATCH_VALUES // (count * gates * split)):
             own, shared = [], []
             for node in values[part]:
@@ -147,14 +143,18 @@ class Integrated:
         return self._batches[most]
 
     def __call__(self, params: Array, order: int = INFORMATION) -> Point:
+        """Past `MOST_SD` a steep penalty holds the SD, so that every search has an end."""
         if not abs(sd := self._sd(params)) < 2 * MOST_SD:
             return Point(np.zeros(self.size), -np.inf, np.eye(self.size))
-        point = self.evaluate(params, order)
-        if order < INFORMATION or not np.isfinite(point.information).all():
-            return point
-        if self.sd is None and abs(sd) > MOST_SD and point.score[-1] * sd > 0:
-            raise UnboundedError
-        return point._replace(information=_made_concave(point.information))
+        score, value, information = self.evaluate(params, order)
+        if (excess := abs(sd) - MOST_SD) > 0:
+            stiffness = sum(batch.weight.sum() for batch in self.batches) / MOST_SD
+            value -= stiffness * excess**2 / 2
+            score[-1] -= stiffness * excess * np.sign(sd)
+            information[-1:, -1:] += stiffness
+        if order == INFORMATION and np.isfinite(information).all():
+            information = _made_concave(information)
+        return Point(score, value, information)
 
     def evaluate(self, params: Array, order: int = INFORMATION) -> Point:
         """With the information as it is, which need not be positive away from the maximum."""
@@ -254,7 +254,8 @@ class Integrated:
         if not used.any():
             return []
         kept = np.flatnonzero(used)
-        kept = kept[np.argsort(group[rows[kept]], kind="stable")]
+        codes = group[rows[kept]].astype(np.min_scalar_type(group.max()))  # short ones sort faster
+        kept = kept[np.argsort(codes, kind="stable")]
         cells = spells.exit if spells.entry is None else spells.exit - spells.entry
         costs = np.cumsum(cells[kept], dtype=np.int64)
         costs += np.arange(len(kept)) * (likelihood.parameters.width // BATCH_COLUMNS)

@@ -115,7 +115,7 @@ class Fit:
         >>> d = {"ward": list("abcd"), "low": [9, 2, 5, 14], "high": [3, 11, 6, 1]}
         >>> f = crm.fit("low + high ~ (1 | ward)", d, event="continue")
         >>> f.sd_interval().to_frame()[["estimate", "lower", "upper"]].round(1).to_numpy().tolist()
-        [[1.4, 0.6, 4.0]]
+        [[1.5, 0.6, 4.2]]
         """
         return sd_table(self.solution, confidence)
 

@@ -11,11 +11,11 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import SolverParams, UserParams
 from crm_nb.core.existence import NoEstimateError
-from crm_nb.core.intercept_sd import FlatError, Integral, absorbs_groups, estimate, off_the_boundary
+from crm_nb.core.intercept_sd import FlatError, Integral, UnboundedError, absorbs_groups, estimate, off_the_boundary
 from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
 from crm_nb.core.parallel import serial_blas
-from crm_nb.core.random_intercept import MOST_SD, UnboundedError
+from crm_nb.core.random_intercept import MOST_SD
 from crm_nb.core.sandwich import Jackknife, sandwich
 from crm_nb.core.starts import approach
 from crm_nb.core.variance import Variance
