@@ -17,14 +17,17 @@ from crm_nb.inference.effects import decompose, marginal_effects
 from crm_nb.inference.goodness import goodness_of_fit
 from crm_nb.inference.hypotheses import check_common_slopes, check_terms
 from crm_nb.inference.predictions import predictions
+from crm_nb.inference.regression_table import regression_table
 from crm_nb.inference.resampling import bootstrap
+from crm_nb.inference.sensitivity import sensitivity
+from crm_nb.inference.times import mean_time, median_time
 from crm_nb.model.estimates import Estimates
 from crm_nb.model.model import Model
 
 if TYPE_CHECKING:
     from crm_nb.widgets.explore import explore
     from crm_nb.widgets.workbench import workbench
-    from crm_nb.worksheets import Question, worksheet, write_worksheets
+    from crm_nb.worksheets import Question, mark, worksheet, write_quiz, write_worksheets
 
 # These need ipywidgets, which is slow to import and of no use to a script.
 _ON_FIRST_USE = {
@@ -32,7 +35,6 @@ _ON_FIRST_USE = {
     "workbench": "crm_nb.widgets.workbench",
     "Question": "crm_nb.worksheets",
     "mark": "crm_nb.worksheets",
-    "regression_table": "crm_nb.inference.regression_table",
     "write_quiz": "crm_nb.worksheets",
     "worksheet": "crm_nb.worksheets",
     "write_worksheets": "crm_nb.worksheets",
@@ -58,12 +60,18 @@ __all__ = [
     "fit",
     "goodness_of_fit",
     "marginal_effects",
+    "mark",
+    "mean_time",
+    "median_time",
     "observed_expected",
     "predictions",
     "read_table",
+    "regression_table",
     "residuals",
+    "sensitivity",
     "workbench",
     "worksheet",
+    "write_quiz",
     "write_worksheets",
 ]
 

@@ -202,10 +202,10 @@ class Chain:
         if kind == "category":
             return category_probs(self.reach, self.stopping)
         conditional = self.continuing if kind == "continue" else self.stopping
-        return conditional if self._single else self._posterior * conditional
+        return conditional if self._single else self.posterior * conditional
 
     @cached_property
-    def _posterior(self) -> Array:
+    def posterior(self) -> Array:
         """The nodes' shares of those who reach each gate."""
         shares = np.empty(self.eta.shape)
         shares[0] = self._prior[:, None]
@@ -226,7 +226,7 @@ class Chain:
         if self._single:
             return None, sign * density
         apart = self.continuing - self.probs("continue")[:, None]
-        return sign * self._posterior * apart, sign * self._posterior * density
+        return sign * self.posterior * apart, sign * self.posterior * density
 
     def _relative_derivatives(self, kind: str) -> tuple[Array | None, Array | None]:
         """Those of log P for a level, and of `linear` for a gate, which last into the far tails."""

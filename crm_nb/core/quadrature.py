@@ -83,7 +83,8 @@ def find_mode(cells: Cells, eta: Array, sd: float, z: Array) -> Mode:
             break
         low, high = np.where(step > 0, z, low), np.where(step < 0, z, high)
         z = z + np.clip(step, -longest, longest)
-        z = np.where(moving & ((z <= low) | (z >= high)), (low + high) / 2, z)
+        outside = moving & ((z <= low) | (z >= high))
+        z[outside] = (low[outside] + high[outside]) / 2
     return mode
 
 

@@ -114,6 +114,7 @@ class Integrated:
     """
 
     always_finite = False
+    held_back = False  # was the SD past `MOST_SD` in the latest call?
 
     def __init__(
         self,
@@ -147,7 +148,9 @@ class Integrated:
         if not abs(sd := self._sd(params)) < 2 * MOST_SD:
             return Point(np.zeros(self.size), -np.inf, np.eye(self.size))
         score, value, information = self.evaluate(params, order)
-        if (excess := abs(sd) - MOST_SD) > 0:
+        excess = abs(sd) - MOST_SD
+        self.held_back = excess > 0
+        if self.held_back:
             stiffness = sum(batch.weight.sum() for batch in self.batches) / MOST_SD
             value -= stiffness * excess**2 / 2
             score[-1] -= stiffness * excess * np.sign(sd)

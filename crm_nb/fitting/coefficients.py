@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
+from crm_nb.core.likelihood import Objective
+from crm_nb.core.newton import Optimum
 from crm_nb.core.profile import profile_distance
+from crm_nb.core.random_intercept import Integrated
 from crm_nb.core.variance import Errors, row_lengths
 from crm_nb.display.progress import with_progress
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving
 from crm_nb.model.estimates import Columns, Estimates, intervals
-from crm_nb.model.listing import list_cells, list_parameters
+from crm_nb.model.listing import coefficient_curves, list_cells, list_parameters
+from crm_nb.model.periods import NO_GATE
 
 
 def cell_errors(solution: Solution) -> Errors:
@@ -81,6 +85,8 @@ def coefficient_table(
         legend=(labels, sections),
         notes=[event, *details, *notes, variance.note],
         displayed=displayed,
+        gates=listing.gates if sd is None else np.append(listing.gates, NO_GATE),
+        curves=coefficient_curves(spec, cells),
     )
 
 
@@ -95,7 +101,7 @@ def _profile_distances(solution: Solution, combinations: Array, critical: float)
         """In standard errors, which is the scale on which it must settle."""
         return np.array(
             [
-                profile_distance(posed.objective(likelihood), origin, side * direction, critical)
+                _distance(posed.objective(likelihood), origin, side * direction, critical)
                 for side in (-1, 1)
             ]
         )
@@ -106,6 +112,12 @@ def _profile_distances(solution: Solution, combinations: Array, critical: float)
             standard = directions[place] / errors[place]
             distances[:, place] = errors[place] * problem.settled(partial(both_sides, standard))
     return distances[:, back.ravel()]
+
+
+def _distance(objective: Objective, origin: Optimum, direction: Array, critical: float) -> float:
+    """A limit that only the ceiling on the SD has set is no limit."""
+    distance = profile_distance(objective, origin, direction, critical)
+    return np.inf if isinstance(objective, Integrated) and objective.held_back else distance
 
 
 def _with_limits(numbers: Columns, distances: Array) -> Columns:

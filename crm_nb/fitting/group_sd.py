@@ -8,13 +8,15 @@ from scipy import special
 
 from crm_nb.core.intercept_sd import sd_limits
 from crm_nb.core.variance import Variance
-from crm_nb.display.intercept_plots import caterpillar
+from crm_nb.display.charts import Chart, Series, labelled
+from crm_nb.display.painting import draw
 from crm_nb.errors import CrmError
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving
 from crm_nb.levels import DOING
 from crm_nb.model.estimates import Columns, Estimates, check_confidence, intervals
 
+MOST_NAMED = 30  # groups in a plot
 SD_METHOD = (
     "The SD's interval is from the profile likelihood. Its p is that of a likelihood-ratio test "
     "against 0, halved because an SD cannot be lower."
@@ -25,7 +27,7 @@ ZERO_SD = "The SD is 0: the groups differ no more than chance would make them."
 class GroupIntercepts(Estimates):
     """Each group's predicted intercept. `plot()` draws them from the lowest to the highest."""
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None, label: str | None = None) -> Any:
         """Returns the axes.
 
         >>> import crm_nb as crm
@@ -34,7 +36,19 @@ class GroupIntercepts(Estimates):
         >>> [label.get_text() for label in f.group_intercepts().plot().get_yticklabels()]
         ['d', 'a', 'c', 'b']
         """
-        return caterpillar(self.caption, self.frame["group"].astype(str).tolist(), self.limits, ax)
+        order = np.argsort(self.limits[0], kind="stable")
+        values, names = (
+            self.limits[:, order],
+            [str(name) for name in self.frame["group"].iloc[order]],
+        )
+        if len(order) <= MOST_NAMED:
+            chart = Chart(self.caption, [Series("", names, values)], "forest", "plain", "Intercept")
+        else:
+            ranked = [Series("", np.arange(len(order)) + 1, values)]
+            chart = Chart(
+                self.caption, ranked, "numbers", "plain", "Rank of the group", "Intercept"
+            )
+        return draw([labelled(chart, label)], ax)
 
 
 def boundary_p_value(statistic: float, df: int) -> float:

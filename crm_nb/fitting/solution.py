@@ -11,7 +11,14 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import SolverParams, UserParams
 from crm_nb.core.existence import NoEstimateError
-from crm_nb.core.intercept_sd import FlatError, Integral, UnboundedError, absorbs_groups, estimate, off_the_boundary
+from crm_nb.core.intercept_sd import (
+    FlatError,
+    Integral,
+    UnboundedError,
+    absorbs_groups,
+    estimate,
+    off_the_boundary,
+)
 from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
 from crm_nb.core.parallel import serial_blas
@@ -24,7 +31,7 @@ from crm_nb.display.progress import with_progress
 from crm_nb.errors import CrmError, show
 from crm_nb.fitting.diagnosis import diagnose
 from crm_nb.fitting.intercepts import check_identified, unidentified
-from crm_nb.fitting.problem import Problem
+from crm_nb.fitting.problem import Problem, pose
 from crm_nb.fitting.summary import errors_note
 from crm_nb.model.specification import Specification
 
@@ -71,6 +78,7 @@ class Solution:
             trends=settings.column_trends(problem.design),
             certain=problem.certain,
             sd=self.sd,
+            group=problem.formula.group,
         )
 
     @property
@@ -130,6 +138,13 @@ def solve(problem: Problem, matrix: Matrix | None = None) -> Solution:
             optimum, nodes = _integrate(problem, likelihood, plain)
             problem = replace(problem, nodes=nodes)
         return Solution(problem, optimum, assess(problem, likelihood, optimum), plain.value)
+
+
+def solve_anew(problem: Problem) -> Solution:
+    """After its settings or its sample were replaced. The columns stay as they were learnt."""
+    with solving():
+        matrix = problem.matrix()
+        return solve(pose(problem.formula, problem.settings, problem.sample, matrix), matrix)
 
 
 def _integrate(problem: Problem, likelihood: Likelihood, plain: Optimum) -> Integral:

@@ -10,10 +10,9 @@ from crm_nb.core.algebra import Mask
 from crm_nb.display.progress import with_progress
 from crm_nb.display.table import Table
 from crm_nb.errors import CrmError, Remedy, show
-from crm_nb.fitting.problem import pose
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.settings import INTERCEPT, Settings, term_trends
-from crm_nb.fitting.solution import Solution, solve, solving
+from crm_nb.fitting.solution import Solution, solve_anew
 from crm_nb.inference.restrictions import Test, method_note, restriction_tests, shown_tests
 
 ALL = "all"
@@ -113,11 +112,8 @@ def _belongs(solution: Solution, terms: list[int]) -> Mask:
 
 
 def _refit(solution: Solution, settings: Settings, how: str, *instead: Remedy) -> Solution:
-    problem = solution.problem
     try:
-        with solving():
-            matrix = problem.matrix()
-            return solve(pose(problem.formula, settings, problem.sample, matrix), matrix)
+        return solve_anew(replace(solution.problem, settings=settings))
     except CrmError as error:
         advice = "Use trend=True, which needs far less." if instead else "Use a simpler trend."
         cause = str(error).rpartition(". ")[0] or str(error)  # its own advice is for fit

@@ -22,7 +22,7 @@ from crm_nb.fitting.limits import check_levels_seen
 from crm_nb.fitting.problem import Problem, certain_outcomes, pose
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
-from crm_nb.fitting.solution import Solution, find_optimum, solve, solving
+from crm_nb.fitting.solution import Solution, find_optimum, solve_anew, solving
 from crm_nb.inference.draws import draw_groups, draw_resamples
 from crm_nb.model.estimates import Columns, Estimates, check_confidence, intervals
 from crm_nb.model.model import generator
@@ -72,7 +72,9 @@ def bootstrap(
     estimate, keys = _values(original), _keys(original)
     refits: Iterator[Solution | CrmError]
     if solution.problem.estimates_sd:
-        refits = map(_solve_anew, islice(draw_groups(solution.problem, generator(rng)), resamples))
+        refits = map(
+            _solution_or_reason, islice(draw_groups(solution.problem, generator(rng)), resamples)
+        )
     elif rows.replicates is None:
         sample, draws = draw_resamples(rows, generator(rng))
         refits = _refits(solution, sample, islice(draws, resamples))
@@ -167,11 +169,9 @@ def _refits(
         yield from refits
 
 
-def _solve_anew(resample: Problem) -> Solution | CrmError:
+def _solution_or_reason(resample: Problem) -> Solution | CrmError:
     try:
-        with solving():
-            matrix = resample.matrix()
-            return solve(pose(resample.formula, resample.settings, resample.sample, matrix), matrix)
+        return solve_anew(resample)
     except CrmError as error:
         return error
 

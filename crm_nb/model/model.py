@@ -12,7 +12,7 @@ from crm_nb.core.coordinates import UserParams
 from crm_nb.core.links import find_link
 from crm_nb.core.parameters import ParameterMap
 from crm_nb.core.probabilities import check_kind
-from crm_nb.design.columns import Source
+from crm_nb.design.columns import Source, distinct
 from crm_nb.design.matrix import Design
 from crm_nb.design.variables import Variable
 from crm_nb.display.table import Table
@@ -30,7 +30,8 @@ from crm_nb.levels import (
 )
 from crm_nb.model.estimates import Estimates
 from crm_nb.model.listing import list_cells, list_parameters
-from crm_nb.model.probabilities import plot_along, point_probs
+from crm_nb.model.periods import GateTable
+from crm_nb.model.probabilities import plot_along, point_probs, reach_given
 from crm_nb.model.ratios import ratio_table
 from crm_nb.model.specification import Specification
 
@@ -122,7 +123,7 @@ class Model:
     def predict(self, data: Any, kind: str = "category") -> pd.DataFrame:
         """A row for every row: "category" or "reach" by level, "continue" or "stop" by gate.
 
-        A probability that needs a missing value is NaN.
+        A probability that needs a missing value is NaN. Any random intercept is averaged over.
 
         >>> m = Model([0, 0], {"x": 1}, event="stop")
         >>> m.predict(pd.DataFrame({"x": [0]})).to_numpy().tolist()
@@ -136,15 +137,19 @@ class Model:
     def simulate(self, data: Any, rng: Any = None) -> pd.Series:
         """A random level for each row, as an ordered Categorical. `rng` is a seed or a Generator.
 
+        A random intercept is drawn anew for each group, or for each row that names no group.
+
         >>> m = Model([0], {"x": 1}, event="continue", levels=["low", "high"])
         >>> m.simulate(pd.DataFrame({"x": [-50, 50]}), rng=0).tolist()
         ['low', 'high']
         """
-        reach = self.predict(data, "reach")
-        beyond, draws = reach.to_numpy().T[1:], generator(rng).random(len(reach))
+        source, spec, rng = Source(data), self.specification, generator(rng)
+        matrix = spec.design.read(source)
+        beyond = reach_given(spec.equations, matrix, _draw_intercepts(spec, source, rng))[1:]
+        draws = rng.random(matrix.rows)
         codes = np.where(np.isnan(beyond[-1]), -1, (draws < beyond).sum(axis=0))
         levels = pd.Categorical.from_codes(codes, list(self.levels), ordered=True)
-        return pd.Series(levels, reach.index, name="level")
+        return pd.Series(levels, source.index, name="level")
 
     def odds_ratios(
         self, contrast: Mapping[str, Any] | None = None, at: Mapping[str, Any] | None = None
@@ -212,11 +217,12 @@ class Model:
         cells, listing = list_cells(spec), list_parameters(spec)
         noise = np.broadcast_to(spec.noise, spec.parameters.width)[spec.parameters.column_of]
         shown = list(map(number, spec.params[listing.params], noise[listing.params]))
-        return Table(
+        return GateTable(
             pd.DataFrame({**cells.keys, "estimate": spec.coefficients[cells.gates, cells.columns]}),
             title=f"Model for {DOING[self.event]}",
             shown=pd.DataFrame({"Term": listing.labels, "Coefficient": shown}),
             sections=listing.sections,
+            gates=listing.gates,
             notes=spec.coefficient_notes(),
         )
 
@@ -235,6 +241,17 @@ def generator(rng: Any) -> np.random.Generator:
         return np.random.default_rng(rng)
     except (TypeError, ValueError):
         raise CrmError(f"rng is a seed such as 0, or a NumPy Generator; got {show(rng)}.") from None
+
+
+def _draw_intercepts(spec: Specification, source: Source, rng: np.random.Generator) -> Array:
+    rows = len(source.index)
+    if spec.sd is None:
+        return np.zeros(rows)
+    own = rng.normal(0, spec.sd, rows)
+    if spec.group is None or spec.group not in source:
+        return own
+    codes, labels = distinct(source[spec.group])
+    return np.where(codes < 0, own, rng.normal(0, spec.sd, len(labels) + 1)[codes])
 
 
 def _numbers(values: Any, what: str) -> Array:

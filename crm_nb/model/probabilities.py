@@ -1,21 +1,23 @@
 """Probabilities row by row, with their intervals, and plotted along a covariate."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from crm_nb.core.algebra import Array
-from crm_nb.core.parallel import for_each
-from crm_nb.core.probabilities import Equations, check_kind
+from crm_nb.core.parallel import each, for_each
+from crm_nb.core.probabilities import Chain, Equations, check_kind
 from crm_nb.core.variance import Errors, Variance
 from crm_nb.design.columns import Source
 from crm_nb.design.matrix import Matrix
 from crm_nb.display import plots
 from crm_nb.errors import CrmError
-from crm_nb.levels import DOING, KIND_PHRASES, Levels, check_event, gate_title, values_phrase
+from crm_nb.levels import DOING, Levels, are_periods, check_event, gate_title, values_phrase
 from crm_nb.model.estimates import check_confidence, confidence_phrase, intervals
+from crm_nb.model.periods import kind_phrase
 from crm_nb.model.specification import Specification
 
 CURVE_POINTS = 121
@@ -24,6 +26,8 @@ MOST_NAMED = 6  # covariate values under an axis
 
 def outcome_names(levels: Levels, kind: str) -> list[str]:
     """The levels or gates that a kind of probability runs over."""
+    if kind == "reach" and are_periods(levels):
+        return [f"start of {levels[0]}", *(f"after {period}" for period in levels[:-1])]
     if kind not in DOING:
         return list(map(str, levels))
     return [gate_title(levels, gate, check_event(kind)) for gate in range(1, len(levels))]
@@ -38,6 +42,17 @@ def point_probs(equations: Equations, matrix: Matrix, kind: str) -> Array:
 
     for_each(work, equations.parts(matrix.rows))
     return out
+
+
+def reach_given(equations: Equations, matrix: Matrix, intercepts: Array) -> Array:
+    """Levels x rows, given each row's random intercept."""
+    given = replace(equations, sd=None)
+
+    def work(part: slice) -> Array:
+        chain = given.chain(matrix, part)
+        return Chain(given, chain.x, chain.eta + intercepts[part]).probs("reach")
+
+    return np.hstack(list(each(work, given.parts(matrix.rows))))
 
 
 def interval_probs(
@@ -128,10 +143,11 @@ def plot_along(
     del held[name]
     matrix = design.read(Source({**held, name: grid}))
     one_axis = ax is not None and np.size(ax) == 1
-    kinds = [check_kind(kind or "category")] if kind or one_axis else [spec.event, "category"]
+    overall = "reach" if are_periods(levels) else "category"
+    kinds = [check_kind(kind or overall)] if kind or one_axis else [spec.event, overall]
     panels = []
     for each_kind in kinds:
-        title = f"Probability of {KIND_PHRASES[each_kind]}"
+        title = f"Probability of {kind_phrase(levels, each_kind)}"
         title += f", {spec.averaging}" if spec.averaging else ""
         if variance is None:
             lines = [point_probs(equations, matrix, each_kind)]

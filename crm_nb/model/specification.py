@@ -39,6 +39,7 @@ class Specification:
     certain: Array | None = None  # inf where everyone continues, -inf where everyone stops, else 0
     offset_event: Event | None = None  # the event that the offset is for, if not `event`
     sd: float | None = None  # of a normal intercept, which probabilities are averaged over
+    group: str | None = None  # the column of those who share that intercept, if any do
 
     @cached_property
     def equations(self) -> Equations:
@@ -100,8 +101,8 @@ class Specification:
             if self.certain is not None and (gates := np.flatnonzero(self.certain == limit)).size:
                 periods = listing(self.levels[gate] for gate in gates)
                 notes.append(
-                    f"{who} stopped in period {periods}, so that probability is exact and has no "
-                    "parameter."
+                    f"{who} stopped in period{'s' if gates[1:].size else ''} {periods}, so the "
+                    "probability there is exact and has no parameter."
                 )
         return notes
 

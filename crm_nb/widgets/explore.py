@@ -12,16 +12,19 @@ from crm_nb.widgets.explorers.fit import FitExplorer
 from crm_nb.widgets.explorers.gates import GatesExplorer
 from crm_nb.widgets.explorers.model import ModelExplorer
 from crm_nb.widgets.explorers.sampling import SampleExplorer
+from crm_nb.widgets.explorers.selection import SelectionExplorer
 
 _EXPLORERS: dict[str, dict[type, Any]] = {
     "diagram": {Gates: GatesExplorer, Model: ModelExplorer, Fit: FitExplorer},
     "sample": {Gates: SampleExplorer},
     "by hand": {Fit: ByHandExplorer},
+    "selection": {Model: SelectionExplorer},
 }
 _ADVICE = {
     "diagram": "Gates, a Model or a Fit. Start from crm.Gates.from_counts, crm.Model or crm.fit",
     "sample": "Gates. For a Model or a Fit, choose a profile with .at(...)",
     "by hand": "a Fit. Start from crm.fit",
+    "selection": "a Model. For a Fit, use its .model",
 }
 
 
@@ -29,6 +32,7 @@ def explore(subject: Gates | Model | Fit, mode: str = "diagram") -> Explorer:
     """A live diagram of Gates, a Model or a Fit. Its `.state` is what the controls now describe.
 
     `mode="sample"` draws samples from Gates. `mode="by hand"` lets you find a Fit's coefficients.
+    `mode="selection"` shows how a hidden trait makes a Model's slope seem to fade.
 
     >>> explorer = explore(Gates.from_continue_probs([0.8, 0.5]))
     >>> explorer.controls["gate 2"].value = 0.25
