@@ -91,7 +91,8 @@ def main(arguments: list[str]) -> int:
     if command == "refresh":
         return subprocess.call([python, __file__, "refresh", "--current-env", *options])
     start_page = "--LabApp.default_url=/lab/tree/notebooks/00-start.ipynb"
-    module = ["jupyterlab", start_page] if command == "lab" else ["pytest"]
+    settings = f"--LabApp.app_settings_dir={ROOT / 'binder' / 'settings'}"  # renders Markdown links
+    module = ["jupyterlab", start_page, settings] if command == "lab" else ["pytest"]
     # Ctrl-C is the child's to answer: JupyterLab asks before it shuts down.
     signal.signal(signal.SIGINT, lambda *_: None)
     return subprocess.call([python, "-m", *module, *options], cwd=ROOT)

@@ -16,7 +16,7 @@ CLOSE = 1e-5  # a last Newton step may gain this share of the statistic, and is 
 
 
 class _StandIn:
-    """A subsample's likelihood, corrected to agree with everyone's to second order at the optimum."""
+    """A subsample's likelihood, corrected to match everyone's to second order at the optimum."""
 
     always_finite = False
 

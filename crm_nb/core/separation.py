@@ -62,7 +62,7 @@ class Separation:
             self._constraints = sparse.vstack([self._constraints, added], "csr")
 
     def _violations(self, direction: Array) -> tuple[list[tuple[int, int]], Array, float]:
-        """The gate and row of the cells that it harms most, as constraints, and its largest gain."""
+        """The cells that it harms most, by gate and row and as constraints; its largest gain."""
         parameters = self.likelihood.parameters
         coef, found, best = parameters.coefficients(direction), [], 0.0
         cuts = min(100 + CUTS_PER_PARAMETER * parameters.size, MOST_CELLS // parameters.size)

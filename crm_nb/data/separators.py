@@ -36,6 +36,8 @@ def find_separator(text: str) -> str:
         inside = re.compile(f"[{others}]").search
         cells = [cell.strip() for line in lines for cell in line.split(sep) if cell.strip()]
         unsplit = [cell for cell in filter(inside, cells) if not is_number(cell)]
+        if cells[:1] == [lines[0].strip()] and inside(cells[0]) and is_number(cells[0]):
+            unsplit.append(cells[0])  # "2019,2020" is two names, since a lone name is no decimal
         return len(unsplit) / max(len(cells), 1)
 
     if _lines_up_on_spaces(lines) and not share_unsplit(" ") and "\t" not in present:

@@ -386,3 +386,8 @@ def test_the_remedies_of_a_notice_end_it(text):
     assert found.remedies
     for remedy in found.remedies:
         assert read_file(upload(text), **remedy.options).notices == ()
+
+
+def test_years_as_names_are_not_one_decimal():
+    table = read_table({"content": b"2019,2020\n1,2\n3,5\n"}, header=1)
+    assert table.to_dict("list") == {"2019": [1, 3], "2020": [2, 5]}
