@@ -75,6 +75,7 @@ def tables(awkward):
         "its SD": mixed.sd_interval(),
         "group intercepts": mixed.group_intercepts(),
         "mixed regression": crm.regression_table(mixed, errors="interval"),
+        "sensitivity": crm.sensitivity(small, sd=[0, 1, 2]),
         "marks": marks,
         "grades": marks.grades,
         "hand-ins": marks.problems,
@@ -130,6 +131,10 @@ def survival_tables():
         "life table": weeks.at(fin=1, employed=0).table(),
         "trend": smooth.summary(),
         "hazard ratios": smooth.hazard_ratios(),
+        "median time": crm.median_time(smooth, q=0.25),
+        "mean time": crm.mean_time(smooth),
+        "survival": crm.predictions(smooth, at={"employed": 0, "fin": [0, 1]}, kind="reach"),
+        "path": crm.predictions(smooth, path=rossi[rossi["man"] == 2][["stop", "fin", "employed"]]),
         "survival regression": crm.regression_table([weeks, smooth]),
         "a column a week": crm.regression_table(weeks, gates="columns", terms=["Intercept"]),
     }
