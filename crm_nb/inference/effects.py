@@ -38,9 +38,10 @@ from crm_nb.inference.grouped import (
     outcome_quantities,
 )
 from crm_nb.inference.groups import read_groups, read_settings
-from crm_nb.levels import DOING, KIND_PHRASES, gate_name, values_phrase
+from crm_nb.levels import DOING, gate_name, values_phrase
 from crm_nb.model.contrasts import ends
 from crm_nb.model.estimates import check_confidence
+from crm_nb.model.periods import kind_phrase
 
 QUANTITIES_AT_ONCE, STEPS_AT_ONCE = 500, 24
 GLANCE = 500  # rows
@@ -103,8 +104,9 @@ def marginal_effects(
         for place, step in enumerate(steps[batch]):
             own = _select(averages, (len(groups.values), len(steps[batch]), -1), place)
             changes.append(Change(step.term, step.words, own))
-    title = f"Average change in the probability of {KIND_PHRASES[kind]}"
-    notes, named = average_notes(solution, groups, held, by_gate), crossed(groups, settings)
+    title = f"Average change in the probability of {kind_phrase(fit.levels, kind)}"
+    varied = [*settings[0], *(step.name for step in steps if step.ends and len(names) == 1)]
+    notes, named = average_notes(solution, groups, held, by_gate, varied), crossed(groups, settings)
     return Grouped(Findings(title, "Change", named, quantities, changes, notes, confidence))
 
 
@@ -146,7 +148,8 @@ def decompose(
     labels = [*(gate_name(levels, gate) for gate in gates), "Total"]
     quantities = Quantities("gate", pd.array([*gates, None], "Int64"), "Arising at", labels)
     scoring = values_phrase(dict(zip(map(str, levels), worth.tolist(), strict=True)))
-    notes = [f"Levels count as: {scoring}.", *average_notes(solution, groups, held, False)]
+    varied = [*settings[0], *([step.name] if step.ends else [])]
+    notes = [f"Levels count as: {scoring}.", *average_notes(solution, groups, held, False, varied)]
     title, named = (
         f"Average change in the mean outcome, by gate: {step.words}",
         crossed(groups, settings),
