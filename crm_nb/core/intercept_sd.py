@@ -22,6 +22,7 @@ SETTLED_SHARE = 1e-7  # of a large log-likelihood
 TOLERANCE = 5e-4  # of Newton's method, whose last step leaves about the square of this
 ROUGHLY = 0.3  # the tolerance with the fewest nodes, which only find a start
 FIRST_SD = 0.5  # where the groups give no clear sign of a better start
+SECOND_SD, SHALLOW = 3.0, 0.2  # another start, if the first ends at 0 with a wider error than this
 CLEAR_SIGN = 3.0  # standard errors
 NO_GAIN = 1e-7  # in the log-likelihood, over that with an SD of 0
 WIDEST_ERROR = 10 * MOST_SD
@@ -71,12 +72,18 @@ def estimate(objective: Integrated, plain: Optimum) -> Integral:
     link = objective.likelihood.link
     if objective.sd is not None:
         return maximise_integrated(objective, plain.params * stretch(link, objective.sd))
-    sd = _first_sd(objective, plain.params)
-    found = maximise_integrated(objective, np.append(plain.params * stretch(link, sd), sd))
+
+    def search(sd: float) -> Integral:
+        return maximise_integrated(objective, np.append(plain.params * stretch(link, sd), sd))
+
+    found = search(_first_sd(objective, plain.params))
+    if found.optimum.value <= plain.value + NO_GAIN and _sd_error(found.optimum) > SHALLOW:
+        with suppress(NoOptimumError):  # a shallow peak at 0 can hide a higher one
+            found = max(found, search(SECOND_SD), key=lambda each: each.optimum.value)
     best = found.optimum
     if best.params[-1] > MOST_SD:
         raise UnboundedError
-    if np.linalg.norm(best.factor.root()[-1]) > WIDEST_ERROR and best.params[-1] > FIRST_SD / 10:
+    if _sd_error(best) > WIDEST_ERROR and best.params[-1] > FIRST_SD / 10:
         raise FlatError
     if best.value > plain.value + NO_GAIN:
         return found
@@ -96,7 +103,7 @@ def stretch(link: Link, sd: float) -> float:
 
 def off_the_boundary(best: Optimum) -> Optimum:
     """For searches that start from the maximum. At 0 the SD has no slope, and would never move."""
-    least = min(float(np.linalg.norm(best.factor.root()[-1])), FIRST_SD)
+    least = min(_sd_error(best), FIRST_SD)
     return best._replace(
         params=SolverParams(np.append(best.params[:-1], max(best.params[-1], least)))
     )
@@ -110,7 +117,7 @@ def sd_limits(objective: Integrated, best: Optimum, at_zero: float, critical: fl
     from scipy.optimize import brentq  # slow to import
 
     sd, unit = float(best.params[-1]), np.eye(len(best.params))[:, -1:]
-    se, held = float(np.linalg.norm(best.factor.root()[-1])), {sd: best}
+    se, held = _sd_error(best), {sd: best}
 
     @cache
     def excess(trial: float) -> float:
@@ -180,6 +187,10 @@ def _first_sd(objective: Integrated, params: Array) -> float:
         return FIRST_SD
     averaged = float(np.sqrt(sums[0] / sums[1]))
     return min(averaged * stretch(objective.likelihood.link, averaged), MOST_SD / 4)
+
+
+def _sd_error(best: Optimum) -> float:
+    return float(np.linalg.norm(best.factor.root()[-1]))
 
 
 def _reflected(best: Optimum) -> Optimum:

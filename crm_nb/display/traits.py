@@ -11,7 +11,7 @@ from crm_nb.display.shapes import BLUE, BOLD, GREY, ORANGE, PLAIN, QUIET, Box, L
 from crm_nb.display.text import fixed
 
 TRAIT = np.linspace(-3.5, 3.5, 57)  # in standard deviations
-TICKS = (-2, 0, 2)
+TICKS = {-2: "−2 SD", 0: "0", 2: "+2 SD"}
 HEIGHT = 54  # pixels
 CURVES_SHARE = 0.62  # of the width; the slopes have the rest
 BAR = 14  # pixels
@@ -77,10 +77,10 @@ def trait_curves(
         )
         lines.append(f"{gate.name}: mean {' and '.join(means)}; apparent slope {seen}.")
     sketch.y += QUIET.size
-    sketch.shapes += [Label(along(tick), sketch.y, f"{fixed(tick, 0)} SD", QUIET) for tick in TICKS]
+    sketch.shapes += [Label(along(tick), sketch.y, text, QUIET) for tick, text in TICKS.items()]
     sketch.y += 2 * LEADING
     sketch.paragraph(
-        "Dots are the groups' means. Each bar is the apparent slope, and the line across it is the "
+        "Dots are the groups' means. Each bar is the apparent slope, and the upright line is the "
         f"true one, {fixed(truth, 2)}.",
         QUIET,
     )

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from crm_nb.core.intercept_sd import sd_limits
 from crm_nb.core.variance import Variance
 from crm_nb.display.charts import Chart, Series, labelled
 from crm_nb.display.painting import draw
@@ -61,12 +60,7 @@ def boundary_p_value(statistic: float, df: int) -> float:
 def sd_numbers(solution: Solution, confidence: float) -> Columns:
     """At 0 the SD has no standard error."""
     best, variance, at_zero = solution.optimum, solution.variance, solution.plain_loglik
-    critical, sd = variance.critical(check_confidence(confidence)), best.params[-1]
-    with solving():
-        likelihood = solution.problem.likelihood()
-        lower, upper = solution.problem.settled(
-            lambda finer: sd_limits(finer.integrated(likelihood), best, at_zero, critical)
-        )
+    sd, (lower, upper) = best.params[-1], solution.sd_limits(check_confidence(confidence))
     statistic = 2 * (best.value - at_zero)
     numbers = {"estimate": sd, "se": variance.errors().se[-1] if sd else np.nan}
     numbers |= {"lower": lower, "upper": upper}

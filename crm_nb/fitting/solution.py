@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from crm_nb.core.intercept_sd import (
     absorbs_groups,
     estimate,
     off_the_boundary,
+    sd_limits,
 )
 from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
@@ -55,6 +56,7 @@ class Solution:
     optimum: Optimum
     assessed: Assessment | None = None
     plain_loglik: float = np.nan  # without the random intercept, if there is one
+    _sd_limits: dict[float, Array] = field(default_factory=dict, init=False)
 
     @cached_property
     def assessment(self) -> Assessment:
@@ -109,6 +111,17 @@ class Solution:
         if self.sd is None or self.problem.estimates_sd:
             return variance
         return variance.mapped(lambda root: np.pad(root, ((0, 1), (0, 0))))
+
+    def sd_limits(self, confidence: float) -> Array:
+        """From the profile likelihood. They are kept, since every display of a fit needs them."""
+        if confidence not in self._sd_limits:
+            given = self.optimum, self.plain_loglik, self.variance.critical(confidence)
+            with solving():
+                likelihood = self.problem.likelihood()
+                self._sd_limits[confidence] = self.problem.settled(
+                    lambda posed: sd_limits(posed.integrated(likelihood), *given)
+                )
+        return self._sd_limits[confidence]
 
     def user_directions(self) -> Array:
         """Row i turns the solver's parameters into the user's i-th."""

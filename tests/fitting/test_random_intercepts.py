@@ -164,6 +164,17 @@ def test_an_sd_of_zero_is_a_plain_result():
     assert effects[0] == pytest.approx(effects[1], rel=1e-5)
 
 
+def test_a_shallow_peak_at_zero_does_not_hide_a_higher_one():
+    rng = np.random.default_rng(33)
+    link, people = rng.choice(["logit", "cloglog", "probit"]), rng.choice([100, 400])
+    data = grouped(people, 1, rng.choice([0, 1, 3]), rng.choice([3, 5]), link, seed=33)
+    options = {"event": "continue", "link": link, "common": True}
+    zero, near, far = (
+        crm.fit("y ~ x + t", data, unobserved_sd=sd, **options) for sd in (0, 0.1, 4)
+    )
+    assert near.loglik < zero.loglik < far.loglik <= crm.fit(FORMULA, data, **options).loglik
+
+
 @pytest.mark.parametrize("event", ["continue", "stop"])
 def test_predicted_intercepts_are_posterior_means(event):
     data = DATA.assign(g=DATA["g"].map("ward {:02}".format))
