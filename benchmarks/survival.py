@@ -143,10 +143,16 @@ def histories(rng, late, changing):
 def covered(data, **options):
     formula = "Surv(start, stop, event) ~ x + treated"
     fit = crm.fit(formula, data, event="stop", link="cloglog", common=True, id="person", **options)
-    survival = true_survival(0)
+    survival, treated_later = true_survival(0), true_survival(np.arange(WEEKS) >= WEEKS // 2)
+    path = {"stop": [WEEKS // 2, WEEKS], "x": 0.5, "treated": [0, 1]}
     pairs = {
         "slopes": (fit.confint(terms=list(SLOPES)).to_frame()[:2], list(SLOPES.values())),
         "survival": (crm.predictions(fit, PROFILE, "reach").to_frame()[1:], survival),
+        "along a path": (
+            crm.predictions(fit, kind="reach", path=path).to_frame()[1:],
+            treated_later,
+        ),
+        "restricted mean": (crm.mean_time(fit, PROFILE).to_frame(), 1 + survival[:-1].sum()),
     }
     return {
         name: ((frame["lower"] <= truth) & (truth <= frame["upper"])).to_numpy()

@@ -46,7 +46,7 @@ def ratio_ticks(axis: Any, low: float, high: float) -> None:
     """Plain numbers on a log scale. `axis` is a panel's `xaxis` or `yaxis`."""
     from matplotlib import ticker
 
-    if high / low < 5:
+    if high / low < 6:
         axis.set_major_locator(ticker.MaxNLocator(8, steps=[1, 2, 5, 10]))
     elif high / low < 1000:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
@@ -86,7 +86,7 @@ def finish(axis: Any, title: str) -> None:
 
     place = axis.get_subplotspec()
     inches = axis.figure.get_figwidth() / (place.get_gridspec().ncols if place else 1)
-    letters = int(np.clip(LETTERS_PER_INCH * inches, 24, 60))
+    letters = int(np.clip(LETTERS_PER_INCH * inches, 24, 75))
     axis.set_title(wrap(title, letters), fontsize=10, loc="left")
     axis.spines[["top", "right"]].set_visible(False)
     for text in axis.findobj(Text):

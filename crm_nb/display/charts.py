@@ -9,7 +9,7 @@ from crm_nb.errors import CrmError
 
 Layout = Literal["numbers", "groups", "forest", "waterfall"]
 Style = Literal["line", "points", "steps", "levels"]
-Scale = Literal["probability", "from zero", "ratio", "plain", "diagonal"]
+Scale = Literal["probability", "from zero", "ratio", "plain", "amount", "diagonal"]
 
 
 class Series(NamedTuple):
@@ -19,6 +19,7 @@ class Series(NamedTuple):
     x: Any  # numbers, or labels
     values: Array  # the estimates, and then any lower and upper limits
     style: Style = "points"
+    look: tuple[int, int] | None = None  # which colour, and which dashes or marker
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,14 @@ def combined(charts: Sequence[Chart]) -> Chart:
     at_risk = [_tagged(tag, one) for tag, chart in tagged for one in chart.at_risk]
     if len({str([one.values.tolist() for one in chart.at_risk]) for chart in charts}) == 1:
         at_risk = list(charts[0].at_risk)
+    series = [_tagged(tag, one) for tag, chart in tagged for one in chart.series]
+    if charts[1:] and len(series) > len(charts):  # a colour for each name, a pattern for each chart
+        colours = list(dict.fromkeys(one.name for chart in charts for one in chart.series))
+        looks = [(colours.index(s.name), n) for n, chart in enumerate(charts) for s in chart.series]
+        series = [one._replace(look=look) for one, look in zip(series, looks, strict=True)]
     return Chart(
         title="\n".join(filter(None, [titles, *keys])),
-        series=[_tagged(tag, one) for tag, chart in tagged for one in chart.series],
+        series=series,
         layout=layouts.pop(),
         scale=charts[0].scale if len({chart.scale for chart in charts}) == 1 else "plain",
         x_label=x_label,

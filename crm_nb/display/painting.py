@@ -26,6 +26,7 @@ from crm_nb.display.text import number
 
 TALLEST = 30  # inches
 CROWDED = 30  # points in a series, past which its markers are small
+ZOOMED_UNDER = 0.5  # probabilities all smaller than this fill the panel, where they may
 AT_RISK_LINES = 2.1  # of text, for each row of numbers at risk
 _STEPS = {"steps": "post", "levels": "mid"}
 _REFERENCE = {"color": "grey", "linewidth": 1, "zorder": 0}
@@ -34,6 +35,13 @@ _REFERENCE = {"color": "grey", "linewidth": 1, "zorder": 0}
 class _Drawn(NamedTuple):
     charts: list[Chart]
     artists: list[Any]
+    may_grow: bool  # the figure was made here, for this panel alone
+
+
+class _Look(NamedTuple):
+    colour: Any
+    dashes: str
+    marker: str
 
 
 def draw(charts: Sequence[Chart], ax: Any, size: Any = None, across: int = 2) -> Any:
@@ -41,7 +49,7 @@ def draw(charts: Sequence[Chart], ax: Any, size: Any = None, across: int = 2) ->
     size = size or np.max([_size(chart, alone=len(charts) == 1) for chart in charts], axis=0)
     axes = make_axes(ax, len(charts), size, across)
     for chart, axis in zip(charts, axes, strict=True):
-        _add(chart, axis)
+        _add(chart, axis, may_grow=ax is None and len(charts) == 1)
     return axes[0] if len(axes) == 1 else axes
 
 
@@ -57,8 +65,8 @@ def _size(chart: Chart, alone: bool) -> tuple[float, float]:
     return 7.0 if alone else 5.2, 3.8 + legend / 2 + at_risk
 
 
-def _add(chart: Chart, axis: Any) -> None:
-    drawn, present = getattr(axis, "crm_drawn", _Drawn([], [])), set(axis.get_children())
+def _add(chart: Chart, axis: Any, may_grow: bool) -> None:
+    drawn, present = getattr(axis, "crm_drawn", _Drawn([], [], may_grow)), set(axis.get_children())
     earlier = [artist for artist in drawn.artists if artist in present]  # none after ax.clear()
     charts = [*drawn.charts, chart] if earlier else [chart]
     whole = combined(charts)
@@ -66,13 +74,27 @@ def _add(chart: Chart, axis: Any) -> None:
         artist.remove()
     if earlier:
         axis.autoscale()
+    if earlier and drawn.may_grow:
+        axis.figure.set_figheight(max(axis.figure.get_figheight(), _size(whole, alone=True)[1]))
     handles = _PAINTERS[whole.layout](axis, whole)
     axis.set(xlabel=wrap(whole.x_label, 60), ylabel=whole.y_label)
     _print_at_risk(axis, whole)
     if any(names := [series.name for series in whole.series]) and handles:
         add_legend(axis, handles, names, AT_RISK_LINES * len(whole.at_risk))
     finish(axis, whole.title)
-    axis.crm_drawn = _Drawn(charts, [new for new in axis.get_children() if new not in present])
+    added = [artist for artist in axis.get_children() if artist not in present]
+    axis.crm_drawn = _Drawn(charts, added, drawn.may_grow)
+
+
+def _looks(chart: Chart) -> list[_Look]:
+    picks = [series.look or (line, line) for line, series in enumerate(chart.series)]
+    colours = len({shade for shade, _ in picks})
+    return [
+        _Look(
+            colour(shade, colours), DASHES[pattern % len(DASHES)], MARKERS[pattern % len(MARKERS)]
+        )
+        for shade, pattern in picks
+    ]
 
 
 def _along_numbers(axis: Any, chart: Chart) -> list[Any]:
@@ -83,18 +105,18 @@ def _along_numbers(axis: Any, chart: Chart) -> list[Any]:
     handles = []
     dotted = [line for line, series in enumerate(chart.series) if series.style == "points"]
     whole = all((np.asarray(series.x) % 1 == 0).all() for series in chart.series)
-    for line, series in enumerate(chart.series):
-        x, shade = np.asarray(series.x, float), colour(line, len(chart.series))
+    for line, (series, look) in enumerate(zip(chart.series, _looks(chart), strict=True)):
+        x = np.asarray(series.x, float)
         if series.style == "points":
             shift = 0.6 * _offset(dotted.index(line), len(dotted)) if whole else 0
-            handles.append(_points(axis, x + shift, series, line, shade))
+            handles.append(_points(axis, x + shift, series, look))
             continue
         estimate, *limits = _finite(series.values)
         step = _STEPS.get(series.style)
-        look = {"color": shade, "linewidth": 2, "drawstyle": f"steps-{step}" if step else "default"}
-        handles += axis.plot(x, estimate, DASHES[line % len(DASHES)], **look)
+        style = f"steps-{step}" if step else "default"
+        handles += axis.plot(x, estimate, look.dashes, color=look.colour, lw=2, drawstyle=style)
         if limits:
-            axis.fill_between(x, *limits, color=shade, alpha=0.15, linewidth=0, step=step)
+            axis.fill_between(x, *limits, color=look.colour, alpha=0.15, linewidth=0, step=step)
     if whole and chart.scale != "diagonal":
         axis.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
     _scale_values(axis, chart)
@@ -103,10 +125,8 @@ def _along_numbers(axis: Any, chart: Chart) -> list[Any]:
 
 def _along_groups(axis: Any, chart: Chart) -> list[Any]:
     names, places = _side_by_side(chart.series, 0.4)
-    handles = [
-        _points(axis, at, series, line, colour(line, len(places)))
-        for line, (at, series) in enumerate(zip(places, chart.series, strict=True))
-    ]
+    each = zip(places, chart.series, _looks(chart), strict=True)
+    handles = [_points(axis, at, series, look) for at, series, look in each]
     slant = {"rotation": 40, "ha": "right"} if len(names) * max(map(len, names)) > 50 else {}
     axis.set_xticks(range(len(names)), names, **slant)
     axis.set_xlim(-0.5, len(names) - 0.5)
@@ -116,19 +136,33 @@ def _along_groups(axis: Any, chart: Chart) -> list[Any]:
 
 def _forest(axis: Any, chart: Chart) -> list[Any]:
     (names, places), handles = _side_by_side(chart.series, 0.6), []
-    for line, (at, series) in enumerate(zip(places, chart.series, strict=True)):
-        (estimate, *limits), shade = _finite(series.values), colour(line, len(places))
-        handles += axis.plot(estimate, at, MARKERS[line % len(MARKERS)], color=shade)
+    each = list(zip(places, chart.series, _looks(chart), strict=True))
+    for at, series, look in each:
+        estimate, *limits = _finite(series.values)
+        handles += axis.plot(estimate, at, look.marker, color=look.colour)
         if limits:
-            axis.hlines(at, *limits, color=shade)
-    axis.axvline(int(chart.scale == "ratio"), **_REFERENCE)
+            axis.hlines(at, *limits, color=look.colour)
+            axis.update_datalim(np.c_[np.ravel(limits), np.tile(at, 2)], updatey=False)
+    if chart.scale != "amount":
+        axis.axvline(int(chart.scale == "ratio"), **_REFERENCE)
     if chart.scale == "ratio":
         axis.set_xscale("log")
         ratio_ticks(axis.xaxis, *axis.get_xlim())
     elif axis.get_xscale() == "log":
         axis.set_xscale("linear")
+    for at, series, look in each:
+        _draw_endless(axis, at, series.values, look)
     _name_rows(axis, names)
     return handles
+
+
+def _draw_endless(axis: Any, places: Array, values: Array, look: _Look) -> None:
+    """An interval with no upper limit runs to the edge, and ends in an arrow."""
+    if len(values) > 1 and (endless := values[2] == np.inf).any():
+        axis.autoscale_view()
+        edge = axis.set_xlim(axis.get_xlim())[1]
+        axis.hlines(places[endless], np.minimum(values[1, endless], edge), edge, color=look.colour)
+        axis.plot([edge] * endless.sum(), places[endless], ">", color=look.colour, clip_on=False)
 
 
 def _waterfall(axis: Any, chart: Chart) -> list[Any]:
@@ -157,12 +191,11 @@ _PAINTERS = {
 }
 
 
-def _points(axis: Any, x: Array, series: Series, line: int, shade: Any) -> Any:
+def _points(axis: Any, x: Array, series: Series, look: _Look) -> Any:
     (estimate, *limits), small = _finite(series.values), len(x) > CROWDED
-    marker = MARKERS[line % len(MARKERS)]
-    (handle,) = axis.plot(x, estimate, marker, color=shade, markersize=3 if small else 5)
+    (handle,) = axis.plot(x, estimate, look.marker, color=look.colour, ms=3 if small else 5)
     if limits:
-        axis.vlines(x, *limits, color=shade, alpha=0.4 if small else 1)
+        axis.vlines(x, *limits, color=look.colour, alpha=0.4 if small else 1)
     return handle
 
 
@@ -198,24 +231,24 @@ def _scale_values(axis: Any, chart: Chart) -> None:
         axis.set_yscale("linear")
     if chart.scale == "plain":
         axis.axhline(0, **_REFERENCE)
+    if chart.scale in ("plain", "amount"):
         return
     top = 1.0
     if chart.scale != "probability":
         highest = [np.nanmax(series.values, initial=0) for series in chart.series]
         highest += [max(series.x) for series in chart.series if chart.scale == "diagonal"]
-        top = min(1.05 * max(highest), 1) or 1
+        top = 1.05 * max(highest) if 0 < max(highest) < ZOOMED_UNDER else 1
     axis.set_ylim(-0.02 * top, 1.02 * top)
     if chart.scale == "diagonal":
         axis.set_xlim(axis.get_ylim())
 
 
 def _print_at_risk(axis: Any, chart: Chart) -> None:
-    names = [series.name for series in chart.series]
+    shades = {s.name: look.colour for s, look in zip(chart.series, _looks(chart), strict=True)}
     for row, series in enumerate(chart.at_risk):
         down = AT_RISK_LINES * row
-        shade = colour(names.index(series.name), len(names)) if series.name in names else "0.25"
-        look = {"color": shade, "fontsize": 9, "va": "top"}
-        heading = ", ".join(filter(None, ["At risk", series.name]))
+        look = {"color": shades.get(series.name, "0.25"), "fontsize": 9, "va": "top"}
+        heading = f"At risk, {series.name or 'whole sample'}"
         axis.text(0, 0, heading, transform=axis.transAxes + below_labels(axis, down), **look)
         place = axis.get_xaxis_transform() + below_labels(axis, down + 1)
         counts = dict(zip(series.x, series.values[0], strict=True))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Mask
+from crm_nb.core.algebra import Index, Mask
 from crm_nb.display.charts import Series
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.sample import Sample
@@ -23,12 +23,18 @@ def in_groups(groups: Groups, kind: str) -> list[Series]:
     sample, codes = groups.sample, groups.codes
     if codes is None or len(groups.values) > MOST_ROWS:
         return of_everyone(sample, kind)
-    if kind not in DOING and (person := sample.spells.person) is not None:
-        began_in = np.zeros(person.max() + 1, int)
-        began_in[person[sample.first]] = codes[sample.first]
-        codes = began_in[person]
+    codes = codes if kind in DOING else first_groups(sample, codes)
     names = map(values_phrase, groups.values)
     return _count(sample, {name: codes == code for code, name in enumerate(names)}, kind)
+
+
+def first_groups(sample: Sample, codes: Index) -> Index:
+    """For each row, the group that its person began in."""
+    if (person := sample.spells.person) is None:
+        return codes
+    began_in = np.zeros(person.max() + 1, int)
+    began_in[person[sample.first]] = codes[sample.first]
+    return began_in[person]
 
 
 def like_profiles(

@@ -63,7 +63,7 @@ def goodness_of_fit(fit: Fit) -> Table:
     statistics = np.maximum(np.vstack(totals)[:, :2], 0)
     if (df == 0).any():
         notes.append("With 0 degrees of freedom there is nothing to test.")
-    if shared and not np.isnan(statistics).all():
+    if shared and (statistics > 0).any():
         notes.append("The gates share parameters, so only the total has degrees of freedom.")
     p = special.chdtrc(np.where(df > 0, df, np.nan)[:, None], statistics)
     gates = range(1, parameters.gates + 1)

@@ -12,6 +12,7 @@ from crm_nb.display import plots
 from crm_nb.display.charts import Series
 from crm_nb.errors import CrmError
 from crm_nb.fitting.solution import Solution
+from crm_nb.inference.at_risk import first_groups
 from crm_nb.inference.averages import Averages
 from crm_nb.inference.groups import Groups
 from crm_nb.inference.quantities import Quantities
@@ -197,7 +198,8 @@ def average_notes(
     note += ", with their weights" if "weights" in sample.account.roles else ""
     note += "" if solution.specification.sd is None else ", and over the random intercept"
     note += f", at {values_phrase(held)}." if held else "."
-    if not by_gate and groups.codes is not None and sample.spells.person is not None:
+    codes = None if by_gate else groups.codes
+    if codes is not None and (codes != first_groups(sample, codes)).any():
         note += " Each is in the group that they began in."
     if changing := " and ".join(name for name in sample.changing if name not in {*held, *varied}):
         which = (

@@ -81,6 +81,7 @@ def median_time(
         heading=heading,
         words={"For": [values_phrase(group) or "everyone" for group in found.groups]},
         confidence=confidence,
+        scale="amount",
         notes=[*notes, *found.notes],
     )
 

@@ -56,12 +56,12 @@ class Curves:
         charts, labels = [], (self.x_label, self.y_label or heading)
         for term, curves in panels.items():
             series = [_series(curve, numbers, named=not apart) for curve in curves]
-            caption = "\n".join(filter(None, [title, term]))
+            caption = "\n".join(filter(None, ["" if charts else title, term]))
             charts.append(Chart(caption, series, "numbers", self.scale, *labels, self.at_risk))
         if common:
             terms, values = [c.term for c in common], numbers[:, [c.rows[0] for c in common]]
-            caption, ratio = f"{title}\n{COMMON_HEADING}", self.scale == "ratio"
-            charts.append(forest_chart(caption, terms, [""] * len(terms), values, ratio))
+            ratio = self.scale == "ratio"
+            charts.append(forest_chart(COMMON_HEADING, terms, [""] * len(terms), values, ratio))
         return charts
 
 

@@ -1,6 +1,7 @@
 """The one route from errors to intervals, and the one table that shows them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -128,7 +129,9 @@ class Estimates(GateTable):
 
     @property
     def caption(self) -> str:
-        return f"{self.title}, with {self._percent} intervals" if "se" in self.frame else self.title
+        if "lower" not in self.frame:
+            return self.title
+        return f"{self.title}, with {self._percent} intervals"
 
     def _forest(self) -> Chart:
         if self.limits.shape[1] > MOST_IN_FOREST:
@@ -138,7 +141,8 @@ class Estimates(GateTable):
             )
         words = [", ".join(map(str, row)) for row in zip(*self.words.values(), strict=True)]
         rows, series = self._legend or (words, [""] * len(words))
-        return forest_chart(self.caption, rows, series, self.limits, self._scale == "ratio")
+        chart = forest_chart(self.caption, rows, series, self.limits, self._scale == "ratio")
+        return replace(chart, scale="amount") if self._scale == "amount" else chart
 
     def _display(self) -> pd.DataFrame:
         headings = {"estimate": self._heading, "se": "SE"}
