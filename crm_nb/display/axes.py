@@ -46,8 +46,10 @@ def ratio_ticks(axis: Any, low: float, high: float) -> None:
     """Plain numbers on a log scale. `axis` is a panel's `xaxis` or `yaxis`."""
     from matplotlib import ticker
 
-    if high / low < 6:
+    if high / low < 4:
         axis.set_major_locator(ticker.MaxNLocator(8, steps=[1, 2, 5, 10]))
+    elif high / low < 20:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
     elif high / low < 1000:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")

@@ -62,7 +62,7 @@ def _size(chart: Chart, alone: bool) -> tuple[float, float]:
         height = 1.6 + 0.22 * len(rows) + 0.15 * len(set(rows)) + legend
         return 7.5 if alone else 5.2, min(height, TALLEST)
     at_risk = len(chart.at_risk) * AT_RISK_LINES * LINE_HEIGHT / 72
-    return 7.0 if alone else 5.2, 3.8 + legend / 2 + at_risk
+    return 7.0 if alone else 5.2, round(3.8 + legend / 2 + at_risk, 1)
 
 
 def _add(chart: Chart, axis: Any, may_grow: bool) -> None:

@@ -157,9 +157,8 @@ def outcome_quantities(solution: Solution, kind: str) -> Quantities:
         column, keys = "gate", np.arange(1, len(levels))
     heading, labels = column.title(), outcome_names(levels, kind)
     if are_periods(levels):
-        heading, labels = "Period", list(map(str, levels[: len(keys)]))
-        if kind == "reach":
-            labels = [f"start of {levels[0]}", *(f"after {period}" for period in levels[:-1])]
+        heading = "Period"
+        labels = list(map(str, levels[:-1])) if kind in DOING else labels
     return Quantities(column, keys, heading, labels, levels, kind)
 
 

@@ -51,6 +51,9 @@ def intervals(
     se, half = errors.se, errors.half_width(check_confidence(confidence))
     with np.errstate(all="ignore"):
         if scale == "probability":
+            # An average of ones, and its error, are 1 and 0 only up to rounding.
+            value = np.minimum(value, 1)
+            half = np.where((1 - value < NOISE) & (se < NOISE), 0, half)
             factor = np.exp(np.minimum(half / np.maximum(value * (1 - value), 1e-300), 700))
             lower = value / (value + (1 - value) * factor)
             upper = value * factor / (value * factor + (1 - value))

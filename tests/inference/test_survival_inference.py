@@ -272,7 +272,7 @@ def test_times_agree_with_survfit():
     quartile = crm.median_time(LIFE_TABLE, q=0.25)
     assert quartile.to_frame().iloc[0].tolist() == [50, 43, np.inf]
     mean = crm.mean_time(LIFE_TABLE).to_frame().iloc[0]
-    assert_allclose([mean.estimate, mean.se], [45.85417, 0.608517], rtol=1e-5)
+    assert_allclose([mean.estimate, mean.se], [45.8541667, 0.6085094], rtol=1e-6)
 
 
 def test_a_median_that_is_not_reached_says_so():
