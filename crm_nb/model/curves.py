@@ -53,7 +53,8 @@ class Curves:
                 f"A plot takes {MOST_PANELS} panels of {MOST_CURVES} curves. Choose fewer terms or "
                 "rows, or average over people with by= or at={}."
             )
-        charts, labels = [], (self.x_label, self.y_label or heading)
+        charts: list[Chart] = []
+        labels = self.x_label, self.y_label or heading
         for term, curves in panels.items():
             series = [_series(curve, numbers, named=not apart) for curve in curves]
             caption = "\n".join(filter(None, ["" if charts else title, term]))
