@@ -142,7 +142,8 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
     for part, amounts in _exposures(solution, sample):
         # Rows are ranked over all of a panel's gates, since those faced depend on the outcome.
         cells = [*amounts.weighted(weights[part]), np.nan_to_num(amounts.stopping)]
-        by_row[:, :, part] = np.add.reduceat(cells, starts, axis=1)
+        for target, cell in zip(by_row, cells, strict=True):
+            target[:, part] = cell if len(runs) == gates else np.add.reduceat(cell, starts)
     for run, numbers in zip(runs, by_row.swapaxes(0, 1), strict=True):
         if not (faced := numbers[0] > 0).any():
             continue
