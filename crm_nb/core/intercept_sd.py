@@ -1,6 +1,6 @@
 """Maximises the integrated likelihood with ever more nodes, and profiles it in the SD."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -26,7 +26,8 @@ SECOND_SD, SHALLOW = 3.0, 0.2  # another start, if the first ends at 0 with a wi
 CLEAR_SIGN = 3.0  # standard errors
 NO_GAIN = 1e-7  # in the log-likelihood, over that with an SD of 0
 WIDEST_ERROR = 10 * MOST_SD
-PROFILE_GAIN = 1e-5  # a Newton decrement
+PROFILE_GAIN = 1e-4  # a Newton decrement
+OVERSHOOT = 1.2  # times Wald's distance, so that the first trial usually brackets a limit
 ABSORBED = 1 - 1e-8  # the share of the groups' differences that the columns explain
 
 
@@ -43,15 +44,10 @@ class Integral(NamedTuple):
     nodes: int
 
 
-def finer(nodes: int) -> Iterator[int]:
-    """That many nodes, and then more and more."""
-    return (count for count in NODES if count >= nodes)
-
-
 def maximise_integrated(objective: Integrated, start: Array) -> Integral:
     """Add nodes until the estimates, their errors and the log-likelihood all stay as they were."""
     last = None
-    for nodes in finer(objective.nodes):
+    for nodes in NODES:
         tolerance = ROUGHLY if nodes == NODES[0] else TOLERANCE
         try:
             best = maximise(objective.with_nodes(nodes), start, tolerance)
@@ -125,19 +121,18 @@ def sd_limits(objective: Integrated, best: Optimum, at_zero: float, critical: fl
         value = at_zero if trial == 0 else best.value
         if trial not in (0, sd):
             near = held[min(held, key=lambda other: abs(other - trial))]
-            link = objective.likelihood.link
-            growth = stretch(link, trial) / stretch(link, near.params[-1])
-            start = np.append(near.params[:-1] * growth, trial)
+            along = near.factor.solve(unit[:, 0])  # how the best coefficients move with the SD
+            start = near.params + along * (trial - near.params[-1]) / along[-1]
             held[trial] = maximise_within(objective, start, near.factor, unit, PROFILE_GAIN)[0]
             value = held[trial].value
         return float(np.sqrt(2 * max(best.value - value, 0))) - critical
 
     def limit(side: int, end: float) -> float:
-        inner, distance = sd, min(critical * se, 1 + sd / 2)
+        inner, distance = sd, min(OVERSHOOT * critical * se, 1 + sd / 2)
         while inner != end:
             outer = float(np.clip(sd + side * distance, 0, MOST_SD))
             if excess(outer) > 0:
-                return brentq(excess, inner, outer, xtol=min(se, 1) * SETTLED / 10)
+                return brentq(excess, inner, outer, xtol=min(se, 1) * SETTLED)
             inner, distance = outer, 1.5 * distance
         return 0.0 if side < 0 else np.inf
 
@@ -146,9 +141,12 @@ def sd_limits(objective: Integrated, best: Optimum, at_zero: float, critical: fl
 
 
 def until_settled(nodes: int, work: Callable[[int], Array]) -> Array:
-    """Repeat some work with more and more nodes, until its answer stays as it was."""
+    """Repeat some work with more and more nodes, until its answer stays as it was.
+
+    It starts one rule short of `nodes`, since those two agreed at the maximum.
+    """
     last = None
-    for count in finer(min(nodes, NODES[-2])):
+    for count in NODES[max(NODES.index(nodes) - 1, 1) :]:
         with suppress(NoOptimumError):
             answer = work(count)
             if last is not None and np.allclose(answer, last, SETTLED, SETTLED):
