@@ -35,6 +35,8 @@ class Source:
     Holding it keeps a fit safe from later edits: pandas then copies before it writes.
     """
 
+    judged: np.ndarray | None = None  # the only rows that can be refused, if not all
+
     def __init__(self, data: Any) -> None:
         if isinstance(data, Mapping | pd.Series):
             try:
@@ -81,10 +83,11 @@ class Source:
         return f"row {label}" if self.index.is_unique else f"row {label} (position {position})"
 
     def refuse_rows(self, bad: np.ndarray, values: Values, problem: str, advice: str) -> None:
-        if bad.any():
+        """`values` may be None where the bad cells are blank."""
+        if (bad := bad if self.judged is None else bad & self.judged).any():
             first, others = int(bad.argmax()), int(bad.sum()) - 1
             more = f" and in {others:,} more" if others else ""
-            value = show(plain(values[first]))
+            value = "a blank" if values is None else show(plain(values[first]))
             raise CrmError(f"{problem}: {value} in {self.row(first)}{more}. {advice}")
 
 

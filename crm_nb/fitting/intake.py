@@ -51,15 +51,16 @@ def read_sample(
         "stratum": roles.labels("strata"),
     }
     by_row |= {"cluster": roles.labels("cluster"), "group": roles.labels("group")}
+    if design_based:
+        by_row["cluster"], sampled = count_units(
+            outcome, by_row["stratum"], by_row["cluster"], len(source.index)
+        )
     if (position := outcome.position) is not None:
         by_row = {name: None if v is None else v[position] for name, v in by_row.items()}
         data = {name: values[position] for name, values in data.items()}
     account = Account(roles.names, outside=0 if inside is None else int((~inside).sum()))
     rows = Sample(outcome.levels, data, outcome.spells, roles.source, account, outcome.counts)
     rows = replace(rows, position=position, **by_row)
-    if design_based:
-        rows, sampled = count_units(rows)
-
     late = {term: gaps.pop(term) for term in limited}
     kept, account = _complete_rows(rows, inside, [roles.blanks, *gaps.values()])
     if formula.survival is None:
@@ -77,7 +78,7 @@ def read_sample(
 def _subset(formula: Formula, roles: Roles) -> tuple[Mask | None, Source]:
     """Who is in the subset, and a table in which everyone else has the values of one who is.
 
-    So their outcomes and covariates are never judged, and yet they stay in the design.
+    So their values are never judged, and yet they stay in the design.
     """
     source = roles.source
     if (name := roles.names.get("subset")) is None:
@@ -89,7 +90,9 @@ def _subset(formula: Formula, roles: Roles) -> tuple[Mask | None, Source]:
     rows = np.where(flags == 1, np.arange(len(flags)), flags.argmax())
     names = [*formula.outcomes, *formula.variables, roles.names.get("censored")]
     columns = {name: source[name].array.take(rows) for name in names if name is not None}
-    return flags != 0, Source(pd.DataFrame(columns, source.index, copy=False))
+    inside = Source(pd.DataFrame(columns, source.index, copy=False))
+    inside.judged = source.judged = flags == 1
+    return flags != 0, inside
 
 
 def _complete_rows(rows: Sample, inside: Mask | None, gaps: list[Gaps]) -> tuple[Mask, Account]:

@@ -21,7 +21,12 @@ LIKE_AN_ID = 20  # columns in one term
 def check_counts(
     formula: Formula, settings: Settings, sample: Sample, design: Design, parameters: ParameterMap
 ) -> None:
-    check_levels_seen(formula, sample)
+    try:
+        check_levels_seen(formula, sample)
+    except CrmError as error:
+        if settings.present.all():
+            raise
+        raise CrmError(f"{error} Then renumber the gates in only_at=.") from None
     widths = np.bincount(np.array(design.term_of[1:], int), minlength=1)
     if parameters.size > MAX_PARAMETERS:
         widest, can_share = (
@@ -73,6 +78,8 @@ def check_levels_seen(formula: Formula, sample: Sample) -> None:
             "its gate has no finite estimate. Leave that gate out of only_at=."
         )
     cause = f"Nobody in the fitted rows ends at level {shown}"
+    if len(empty) + 1 >= len(levels):
+        raise CrmError(f"{cause}, and a gate needs two levels. Check which rows were left out.")
     merge = Advice("merge it with a neighbouring level")
     if len(formula.outcomes) == 1 and len(levels) > 2:
         neighbour = levels[empty[0] - 1 if empty[0] else 1]
@@ -87,7 +94,7 @@ def check_levels_seen(formula: Formula, sample: Sample) -> None:
         advice = [Advice("take its column out of the formula")]
     elif account.levels_given is None or not account.levels_given[empty].any():
         rest = [level for level, count in zip(levels, ended, strict=True) if count]
-        remedy = Remedy(f"Leave out level {shown}", {"levels": rest}) if rest[1:] else None
+        remedy = Remedy(f"Leave out level {shown}", {"levels": rest})
         advice.insert(0, Advice("leave it out of levels=", remedy))
     raise refusal(f"{cause}, so a gate beside it has no finite estimate.", advice)
 

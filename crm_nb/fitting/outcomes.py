@@ -113,7 +113,7 @@ def _read_level_columns(
     for name, gaps in zip(names, blank.T, strict=True):
         problem, advice = f"Column {show(name)} lacks a count", "Enter 0 if there was nobody."
         lone = gaps & ~blank.all(axis=1)
-        roles.source.refuse_rows(lone, np.full(len(gaps), "a blank"), problem, advice)
+        roles.source.refuse_rows(lone, None, problem, advice)
         roles.note_blanks(name, gaps)
     position, level = np.nonzero(table != 0)
     return known, level, table[position, level], position

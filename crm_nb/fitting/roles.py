@@ -77,7 +77,7 @@ def read_flags(source: Source, name: Any, who: str, meaning: str) -> Index:
     codes, labels = distinct(source[name])
     flags = np.array([_FLAGS.get(fold(plain(label)), 2) for label in labels], int)
     values = recode(codes, flags)
-    if (odd := values == 2).any():
+    if (odd := (values == 2) & (True if source.judged is None else source.judged)).any():
         raise CrmError(
             f"{who} needs true or false (1 or 0), but {show(name)} has "
             f"{listing(labels[np.unique(codes[odd])])}, first in {source.row(int(odd.argmax()))}. "

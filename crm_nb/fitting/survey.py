@@ -8,6 +8,7 @@ import numpy as np
 
 from crm_nb.core.algebra import Array, Index
 from crm_nb.errors import CrmError, Remedy, listing, show, unknown
+from crm_nb.fitting.outcomes import Outcome
 from crm_nb.fitting.patterns import patterns
 from crm_nb.fitting.roles import Roles
 from crm_nb.fitting.sample import Sample, Survey
@@ -44,22 +45,28 @@ class SurveyOptions:
         return True
 
 
-def count_units(rows: Sample) -> tuple[Sample, Array]:
-    """Numbers strata and clusters, and counts each stratum's units among all the rows given."""
-    owner = rows.spells.person if rows.cluster is None else rows.cluster
-    placed = np.ones(len(rows), bool) if rows.counts is None else rows.counts != 0
-    for codes in (rows.stratum, owner):
+def count_units(
+    outcome: Outcome, stratum: Index | None, cluster: Index | None, rows: int
+) -> tuple[Index | None, Array]:
+    """Numbers clusters within strata, and counts each stratum's units among all the rows given."""
+    owner = outcome.spells.person if cluster is None else cluster
+    sizes: Array = np.ones(rows)
+    if cluster is None and outcome.counts is not None:
+        places = np.arange(rows) if outcome.position is None else outcome.position
+        sizes = np.bincount(places, np.nan_to_num(outcome.counts, posinf=0).clip(0), rows)
+    placed = np.ones(rows, bool)
+    for codes in (stratum, owner):
         if codes is not None:
             placed &= codes >= 0
-    stratum = np.zeros(len(rows), np.int8) if rows.stratum is None else np.maximum(rows.stratum, 0)
-    sizes = np.nan_to_num(rows.row_counts) if rows.cluster is None else np.ones(len(rows))
+    stratum = np.zeros(rows, np.int8) if stratum is None else np.maximum(stratum, 0)
     if owner is not None:
-        unit = patterns([stratum, owner], len(rows))[0]
+        unit = patterns([stratum, owner], rows)[0]
         example = np.full(unit.max() + 1, -1)
         example[unit[placed]] = np.flatnonzero(placed)
-        placed = example[example >= 0]
-        rows = rows if rows.cluster is None else replace(rows, cluster=unit)
-    return rows, np.bincount(stratum[placed], sizes[placed], int(stratum.max()) + 1).astype(float)
+        placed, cluster = example[example >= 0], None if cluster is None else unit
+    return cluster, np.bincount(stratum[placed], sizes[placed], int(stratum.max()) + 1).astype(
+        float
+    )
 
 
 def with_survey(fitted: Sample, sampled: Array, roles: Roles, options: SurveyOptions) -> Sample:
@@ -92,6 +99,12 @@ def with_survey(fitted: Sample, sampled: Array, roles: Roles, options: SurveyOpt
             f"Everyone fitted is in {where}, and design-based errors need at least two. Fit more "
             f"of the sample, or leave out {role}=.",
             [Remedy(f"Leave out {role}", {role: None})],
+        )
+    if (fraction[seen] == 1).all():
+        raise CrmError(
+            "fpc= says that the whole population was sampled, so there is no sampling error. To "
+            "speak of the process behind it, leave out fpc=.",
+            [Remedy("Leave out the population sizes", {"fpc": None})],
         )
     return replace(fitted, survey=Survey(sampled, fraction, df))
 
@@ -127,7 +140,7 @@ def _with_replicates(fitted: Sample, sampled: Array, roles: Roles, scale: float)
         column = roles.amounts(name, "weight")
         blank = np.bincount(rows[np.isnan(column[rows])], minlength=len(column)) > 0
         problem, advice = f"Column {show(name)} lacks a weight", "Enter 0 if the row is left out."
-        roles.source.refuse_rows(blank, np.full(len(column), "a blank"), problem, advice)
+        roles.source.refuse_rows(blank, None, problem, advice)
         values[:] = column[rows]
     spread = np.linalg.eigvalsh(table @ table.T)
     df = float(np.count_nonzero(spread > 1e-12 * spread[-1]) - 1)

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Index
-from crm_nb.design.columns import Values, check_spelling, is_groups, read_covariate
+from crm_nb.design.columns import Values, check_spelling, is_groups, read_numbers
+from crm_nb.design.columns import read_groups as read_categories
 from crm_nb.design.matrix import Design
 from crm_nb.errors import CrmError, show
 from crm_nb.fitting.patterns import patterns
@@ -56,16 +57,21 @@ def read_columns(problem: Problem, names: Iterable[Any]) -> tuple[Sample, dict[s
     for name in outside:
         if not sample.source.has_columns:
             raise CrmError(
-                f"A stored fit keeps only the columns that it used, and {show(name)} is not one. "
+                f"A stored or copied fit keeps only its covariates, and {show(name)} is not one. "
                 "Fit again from the table."
             )
         column = sample.source[name]
-        values = columns[name] = read_covariate(
+        values = columns[name] = _read_labels(
             column if sample.position is None else column.iloc[sample.position]
         )
         if is_groups(values):
             check_spelling(name, values.categories)
     return sample, {name: columns[name] for name in names}
+
+
+def _read_labels(column: pd.Series) -> Values:
+    """Text stays text, even where it looks like a number."""
+    return read_numbers(column) if column.dtype.kind in "biuf" else read_categories(column)
 
 
 def read_settings(design: Design, at: Any) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -181,3 +181,8 @@ def test_replicate_weights_reach_every_result():
 def test_refusals(options, says):
     with pytest.raises(crm.CrmError, match=says):
         fit(**{"data": DATA, **options})
+
+
+def test_a_cluster_whose_counts_are_all_zero_stays_in_the_design():
+    data = SURVEY.assign(n=((SURVEY.s != 2) | (SURVEY.c != 1)) * 1)
+    assert_allclose(fit(data=data, counts="n", **DESIGN).se[1], [0.2547481848, 0.2874294924], 1e-6)

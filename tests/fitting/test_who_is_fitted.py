@@ -94,3 +94,13 @@ def test_rows_outside_a_subset_are_never_judged():
     pd.testing.assert_frame_equal(f.coef, want.coef)
     assert f.predict().index.equals(want.predict().index)
     assert "300 rows were outside the subset adult" in " ".join(f.summary().notes)
+
+
+def test_a_subset_excuses_weights_and_counts_but_names_its_own_bad_row():
+    data = DATA.assign(inside=DATA.index > 5, w=np.where(DATA.index > 5, 1, -9))
+    for role in ("weights", "counts"):
+        assert fit(data=data, subset="inside", robust=True, **{role: "w"}).n == len(data) - 6
+    table = {"x": [1, 2, 3], "a": [5, 6, None], "b": [4, 7, 2], "inside": [1, 1, 0]}
+    assert fit("a + b ~ x", table, subset="inside").n == 22
+    with pytest.raises(crm.CrmError, match=r"inf in row 6\. "):
+        fit(data=data.assign(x=data.x.mask(data.index == 6, np.inf)), subset="inside")

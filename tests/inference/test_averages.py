@@ -122,7 +122,7 @@ def test_a_pickle_holds_only_the_columns_that_the_fit_used():
     stored = pickle.dumps(fit(data=DATA.assign(secret="hidden text"), cluster="c"))
     assert b"hidden text" not in stored
     assert len(crm.predictions(pickle.loads(stored), by="t").to_frame()) == 8
-    with pytest.raises(crm.CrmError, match="keeps only the columns"):
+    with pytest.raises(crm.CrmError, match="keeps only its covariates"):
         crm.predictions(pickle.loads(stored), by="g")
 
 
@@ -140,3 +140,8 @@ def test_a_pickle_holds_only_the_columns_that_the_fit_used():
 def test_refusals(call, says):
     with pytest.raises(crm.CrmError, match=says):
         call(fit())
+
+
+def test_text_that_looks_like_numbers_keeps_its_groups():
+    f = fit(data=DATA.assign(code=DATA.s.map(dict(enumerate(["1.1", "1.10", "01", "2", "5+"])))))
+    assert set(crm.predictions(f, by="code").to_frame()["code"]) == {"1.1", "1.10", "01", "2", "5+"}
