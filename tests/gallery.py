@@ -60,7 +60,6 @@ def tables(awkward):
         "bootstrap": crm.bootstrap(small, resamples=40, rng=1),
         "common slopes": crm.check_common_slopes(small),
         "terms": crm.check_terms(fit),
-        "sensitivity": crm.sensitivity(fit),
         "compare": crm.compare(small, fit),
         "goodness of fit": crm.goodness_of_fit(grouped),
         "observed and expected": crm.observed_expected(fit),
