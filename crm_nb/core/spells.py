@@ -8,8 +8,6 @@ import numpy as np
 
 from crm_nb.core.algebra import Array, Index, Mask, tail_sums
 
-_PER_ROW = ("exit", "stopped", "entry", "weight", "person", "offset")
-
 
 class Tally(NamedTuple):
     """An amount for each gate."""
@@ -58,8 +56,12 @@ class Spells:
         return [self.ending] if self.entry is None else [self.ending, self.entry]
 
     def take(self, rows: Any) -> "Spells":
-        arrays = {name: getattr(self, name) for name in _PER_ROW}
-        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+        entry, weight, person, offset = (
+            None if array is None else array[rows]
+            for array in (self.entry, self.weight, self.person, self.offset)
+        )
+        exit, stopped = self.exit[rows], self.stopped[rows]
+        return Spells(self.gates, exit, stopped, entry, weight, person, offset, self.closed)
 
     def at_risk(self, gate: Any) -> Mask:
         """Which rows face a gate. A column of gates gives gates x rows."""
