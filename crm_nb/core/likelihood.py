@@ -208,6 +208,13 @@ class Likelihood:
 
         return float(max(each(work, self.parts)))
 
+    @property
+    def total_weight(self) -> float:
+        weight = self.spells.weight
+        if weight is None:
+            return self.rows
+        return float(weight.sum() if self._chosen is None else weight[self._chosen].sum())
+
     @cached_property
     def row_width(self) -> int:
         """The most cells in a row that are not known to be 0."""

@@ -16,6 +16,7 @@ USUAL_STEPS = 10
 MOST_HALVINGS = 400
 MOST_SETBACK = 6.0  # on the link's scale; a longer step can land where the curvature is 0
 WELL_CONDITIONED = 1e-10  # the reciprocal of the condition number
+ROUNDING = 1e-13
 RIDGE = 1e-10
 NO_GAIN = 1e-12  # a Newton decrement
 PROVES_FINITE = 1e-3  # under separation some linear predictor always moves by at least 1/700
@@ -141,9 +142,11 @@ def _climb(
     """Take the step, bounded, and then halved until it loses no more than rounding error."""
     if objective.likelihood.drift_bound(step) > MOST_SETBACK:
         step = step / max(objective.likelihood.setback(params, step, MOST_SETBACK), 1)
+    # A nearly certain outcome adds almost nothing to the value, but as much rounding error.
+    rounding = ROUNDING * (1 + abs(point.value) + objective.likelihood.total_weight)
     for _ in range(MOST_HALVINGS):
         trial = objective(params + step, order)
-        if trial.value >= point.value - 1e-13 * (1 + abs(point.value)):
+        if trial.value >= point.value - rounding:
             return params + step, trial
         step = step / 2
     raise NoOptimumError

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from crm_nb.core.algebra import Array
+from crm_nb.core.algebra import Array, Mask
 from crm_nb.core.coordinates import Coordinates
 from crm_nb.core.firth import Penalised
 from crm_nb.core.intercept_sd import NODES, until_settled
@@ -74,10 +74,13 @@ class Problem:
     def can_use_firth(self) -> bool:
         return self.sample.survey is None and self.settings.intercept is None
 
-    def matrix(self, data: Data | None = None) -> Matrix:
-        if data is None:
-            return self.design.matrix(self.sample.data, len(self.sample))
-        return self.design.checked_matrix(data, len(self.sample))
+    def matrix(self, data: Data | None = None, everywhere: bool = True) -> Matrix:
+        """Of the sample, or of other values for its rows. `everywhere` is as in `people_with`."""
+        matrix = self.design.matrix(self.sample.data if data is None else data, len(self.sample))
+        if data is not None:
+            needed = None if everywhere else needing_rows(self.settings, self.sample)
+            matrix.check_defined(data, None, needed)
+        return matrix
 
     def likelihood(self, matrix: Matrix | None = None) -> Likelihood:
         """Built anew when wanted, so that a Fit does not hold a second copy of the data."""
@@ -127,6 +130,11 @@ class Problem:
         return data
 
 
+def needing_rows(settings: Settings, sample: Sample) -> list[Mask | None]:
+    """For each term, the rows that face a gate where it enters, or None for all."""
+    return [None if gates.all() else sample.spells.facing(gates) for gates in settings.present.T]
+
+
 def learn_design(formula: Formula, settings: Settings, sample: Sample) -> Matrix:
     """Means and knots come from people, however their time is cut into spells."""
     counts, spells = sample.counts, sample.spells
@@ -140,8 +148,7 @@ def learn_design(formula: Formula, settings: Settings, sample: Sample) -> Matrix
                 spells.exit - (0 if spells.entry is None else spells.entry)
             )
     matrix = Design.learn(formula, sample.data, counts, len(sample))
-    needed = [None if gates.all() else spells.facing(gates) for gates in settings.present.T]
-    matrix.check_defined(sample.data, sample.row_name, needed)
+    matrix.check_defined(sample.data, sample.row_name, needing_rows(settings, sample))
     return matrix
 
 

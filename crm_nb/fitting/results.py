@@ -65,7 +65,11 @@ class Fit:
 
     @property
     def vcov(self) -> pd.DataFrame:
-        root = self.solution.variance.root[: len(self.specification.params)]
+        variance = self.solution.variance
+        root = variance.root
+        if variance.undecided is not None:
+            root = np.where(np.isnan(variance.errors().se)[:, None], np.nan, root)
+        root = root[: len(self.specification.params)]
         return pd.DataFrame(root @ root.T, self.specification.names(), self.specification.names())
 
     @property

@@ -139,6 +139,11 @@ def solving() -> Iterator[None]:
             "The fit did not converge, though no term is collinear or separates the outcome. "
             "Look for wild values in the covariates and weights, and correct or transform them."
         ) from None
+    except MemoryError as error:
+        raise CrmError(
+            f"This needs more memory than there is ({error}). Use fewer columns or groups, or "
+            "group equal rows and pass counts=."
+        ) from None
 
 
 def solve(problem: Problem, matrix: Matrix | None = None) -> Solution:

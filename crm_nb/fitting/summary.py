@@ -80,6 +80,8 @@ def errors_note(sample: Sample, variance: Variance) -> str:
         parts.append(f"{survey.sampled.sum():,.0f} clusters of {roles['cluster']}")
     if "strata" in roles:
         parts.append(f"{np.count_nonzero(survey.sampled):,} strata of {roles['strata']}")
+        if lonely := np.count_nonzero((survey.sampled == 1) & (survey.fraction < 1)):
+            parts.append(f"{lonely:,} with one unit, centred on the whole sample")
     if "fpc" in roles:
         parts.append(f"population sizes from {roles['fpc']}")
     if "replicates" in roles:
@@ -87,7 +89,7 @@ def errors_note(sample: Sample, variance: Variance) -> str:
         parts.append(f"{len(roles['replicates']):,} replicate weights, with scale {scale}")
     note = (
         f"Standard errors are design-based ({', '.join(parts) or 'robust, by person'}). Intervals "
-        f"and tests are Wald's, on {survey.df:,.0f} degrees of freedom"
+        f"and tests are Wald's, on {degrees(survey.df)}"
     )
     if variance.jackknife is not None:
         note += (
@@ -97,6 +99,10 @@ def errors_note(sample: Sample, variance: Variance) -> str:
     if variance.undecided is not None:
         note += ". A blank means that one cluster decides it, so it has no design-based error"
     return f"{note}."
+
+
+def degrees(df: float) -> str:
+    return "1 degree of freedom" if df == 1 else f"{df:,.0f} degrees of freedom"
 
 
 def _rows_were(count: int) -> str:

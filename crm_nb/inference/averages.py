@@ -29,6 +29,12 @@ Measure = Callable[[Any, Array | None], tuple[Array, Array | None]]
 class Averages(NamedTuple):
     estimate: Array  # (groups x measures) x quantities
     variance: Variance  # of the same, in one row
+    mix: Array | None = None  # the variance from who is in each group, if `variance` lacks it
+
+    def mapped(self, linear: Callable[[Array], Array]) -> "Averages":
+        """For a sum of quantities `mix` is an upper bound, which is close as they move together."""
+        mix = None if self.mix is None else np.square(linear(np.sqrt(self.mix)[:, None])).ravel()
+        return Averages(linear(self.estimate.reshape(-1, 1)), self.variance.mapped(linear), mix)
 
 
 def solver_columns(solution: Solution, chain: Chain) -> Array:
@@ -62,6 +68,8 @@ def average(
     solver = solution.problem.coordinates.parameters
     solver = solver if equations.sd is None else solver.with_common_column()
 
+    mixing = groups.codes is not None and sample.survey is None
+
     def weights_of(rows: Any) -> Array:
         if not by_gate:
             return row_weights[rows]
@@ -72,15 +80,17 @@ def average(
         results = [measure(piece[1], weights) for measure in measures]
         sums = [np.einsum("...j,...j->...", values, weights) for values, _ in results]
         gradients = solver.fold(np.array([gradient for _, gradient in results]))
-        return [piece[0], weights.sum(axis=-1), sums, gradients]
+        squares = [(values * values * weights).sum(axis=-1) for values, _ in results if mixing]
+        return [piece[0], weights.sum(axis=-1), sums, gradients, squares or 0]
 
-    totals, estimate = np.zeros((shape[0], 1, size)), np.zeros(shape)
+    totals, estimate, moments = np.zeros((shape[0], 1, size)), np.zeros(shape), np.zeros(shape)
     jacobian: Array = np.zeros((*shape, solver.size))
     with solving():
         pieces = list(_pieces(groups, row_weights, equations.parts))
-        for group, weight, sums, gradients in each(work, pieces):
+        for group, weight, sums, gradients, squares in each(work, pieces):
             totals[group] += weight
             estimate[group] += sums
+            moments[group] += squares
             jacobian[group] += gradients
         nobody = np.broadcast_to(totals == 0, shape)
         totals[totals == 0] = np.inf
@@ -96,7 +106,8 @@ def average(
 
         estimated = jacobian[:, : solution.problem.size]  # a given SD has no error
         variance = _variance(solution, groups, estimated, influence)
-    return Averages(np.where(nobody, np.nan, estimate).reshape(-1, size), variance)
+    mix = (np.maximum(moments / totals - estimate**2, 0) / totals).ravel() if mixing else None
+    return Averages(np.where(nobody, np.nan, estimate).reshape(-1, size), variance, mix)
 
 
 def _pieces(

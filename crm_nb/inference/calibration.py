@@ -156,7 +156,8 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
             np.bincount(group, a) for a in (at_risk, expected, observed, at_risk * own_weight)
         )
         points.append(_wilson_points(*totals))
-        titles.append(_run_label(fit.levels, run, fit.event))
+        words = [_run_label(fit.levels, run, fit.event), solution.specification.averaging]
+        titles.append(", ".join(filter(None, words)))
     return plots.calibration(titles, DOING[fit.event], points, ax)
 
 

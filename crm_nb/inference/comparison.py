@@ -164,7 +164,13 @@ def _check_same_rows(first: Problem, second: Problem) -> None:
     one, other = first.sample.as_given, second.sample.as_given
     histories = [[*rows.spells.keys, rows.row_counts] for rows in (one, other)]
     same = len(histories[0]) == len(histories[1]) and all(map(np.array_equal, *histories))
-    if not same or not one.index.equals(other.index):
+    same = same and one.index.equals(other.index)
+    if not same and (lacking := {*one.account.partly, *other.account.partly}):
+        raise CrmError(
+            f"These fits are to different rows at the gates that need {min(lacking)}, "
+            "so their likelihoods cannot be compared. To test that term, use check_terms."
+        )
+    if not same:
         raise CrmError(
             f"These fits are to different rows or outcomes ({one.people:,.0f} and "
             f"{other.people:,.0f} people), so their likelihoods cannot be compared. Drop the rows "
@@ -181,7 +187,9 @@ def _check_same_rows(first: Problem, second: Problem) -> None:
         for rows in (one, other)
     ]
     if not all(map(np.array_equal, *designs)):
-        raise CrmError("Give both fits the same weights=, cluster=, strata= and robust=.")
+        raise CrmError(
+            "Give both fits the same weights=, robust= and other options of the survey design."
+        )
 
 
 def _describe(problem: Problem) -> str:

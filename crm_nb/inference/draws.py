@@ -30,6 +30,7 @@ def draw_resamples(rows: Sample, rng: np.random.Generator) -> tuple[Sample, Iter
     rescaled = rows.stratum is not None or rows.cluster is not None or units.fraction.any()
     taken = np.where(sampled > 1, sampled - 1, sampled) if rescaled else sampled
     draw = _drawer(sizes.astype(np.int64), units.stratum[example], sampled, taken, rng)
+    lone = sampled[units.stratum[example]] == 1
     scale = (sampled / np.maximum(taken, 1))[units.stratum]
     base = np.ones(len(sample)) if sample.weights is None else sample.weights
     weights = scale * base if rescaled else sample.weights
@@ -37,7 +38,10 @@ def draw_resamples(rows: Sample, rng: np.random.Generator) -> tuple[Sample, Iter
 
     def resamples() -> Iterator[Sample]:
         for number in count():
-            counts = draw()[units.unit] * (sample.row_counts if units.copies is None else 1.0)
+            drawn = draw()
+            if lone.any():  # measured from 0, as in the sandwich: its weight has a variance of 1
+                drawn = np.where(lone, 2 * rng.integers(2, size=len(lone)), drawn)
+            counts = drawn[units.unit] * (sample.row_counts if units.copies is None else 1.0)
             resample = replace(sample, counts=counts, weights=weights)
             if units.fraction.any():
                 factor = 1 - pull + pull * scale * counts / sample.row_counts

@@ -177,11 +177,13 @@ def _steps(variable: Variable, between: Any) -> list[_Step]:
 def _sides(problem: Problem, step: _Step, held: Mapping[str, Any], everywhere: bool) -> _Sides:
     if step.ends is not None:
         tables = (problem.people_with({**held, step.name: end}, everywhere) for end in step.ends)
-        before, after = map(problem.matrix, tables)
+        before, after = (problem.matrix(table, everywhere) for table in tables)
         return _Sides(before, after, np.broadcast_to(1.0, before.rows))
     data = problem.people_with(held, everywhere)
     below, above, width = either_side(problem.design, data, step.name)
-    before, after = (problem.matrix({**data, step.name: side}) for side in (below, above))
+    before, after = (
+        problem.matrix({**data, step.name: side}, everywhere) for side in (below, above)
+    )
     return _Sides(before, after, width)
 
 
@@ -209,7 +211,9 @@ class _Effects:
     def _slope(self, name: str) -> Measure:
         data, matrix = self._start
         step = _best_step(self._solution, data, name)
-        moved = self._problem.matrix({**data, name: np.add(data[name], step, dtype=float)})
+        moved = self._problem.matrix(
+            {**data, name: np.add(data[name], step, dtype=float)}, self._everywhere
+        )
         after = probabilities(self._solution, moved, self._kind)
 
         def measure(rows: Any, weights: Array | None) -> tuple[Array, Array | None]:
@@ -226,7 +230,7 @@ class _Effects:
     @cached_property
     def _start(self) -> tuple[Data, Matrix]:
         data = self._problem.people_with(self._held, self._everywhere)
-        return data, self._problem.matrix(data)
+        return data, self._problem.matrix(data, self._everywhere)
 
 
 def _best_step(solution: Solution, data: Data, name: str) -> float:
@@ -253,9 +257,7 @@ def _best_step(solution: Solution, data: Data, name: str) -> float:
 def _select(averages: Averages, shape: tuple[int, int, int], place: int) -> Averages:
     """One step's, out of groups x steps x the rest."""
     rows = np.arange(averages.estimate.size).reshape(shape)[:, place].ravel()
-    return Averages(
-        averages.estimate.ravel()[rows], averages.variance.mapped(lambda root: root[rows])
-    )
+    return averages.mapped(lambda values: values[rows])
 
 
 def _by_gate(solution: Solution, sides: _Sides, worth: Array) -> Measure:

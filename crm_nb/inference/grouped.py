@@ -23,6 +23,8 @@ from crm_nb.model.probabilities import outcome_names
 
 OWN_COLUMNS = ("term", "gate", "level", "estimate", "se", "lower", "upper", "statistic", "p_value")
 
+MIX_NOTE = "Intervals and tests also allow for chance differences in the groups' covariates."
+
 
 class Change(NamedTuple):
     """One covariate's averages. A table of predictions has one of these, with no term."""
@@ -48,8 +50,7 @@ class Findings:
     def mapped(self, linear: Callable[[Array], Array]) -> "Findings":
         """`linear` acts on a matrix with a row for each group and quantity."""
         changes = [
-            Change(term, words, Averages(linear(estimate), variance.mapped(linear)))
-            for term, words, (estimate, variance) in self.changes
+            change._replace(averages=change.averages.mapped(linear)) for change in self.changes
         ]
         return replace(self, changes=changes)
 
@@ -63,7 +64,7 @@ class Grouped(Estimates):
         size = len(quantities.labels)
         columns = [
             intervals(variance, estimate.ravel(), findings.confidence, findings.scale)
-            for _, _, (estimate, variance) in changes
+            for _, _, (estimate, variance, _) in changes
         ]
         numbers = {name: _by_group([c[name] for c in columns], len(groups)) for name in columns[0]}
         blocks = [(group, change) for group in groups for change in changes]
@@ -108,6 +109,8 @@ class Grouped(Estimates):
         [[1, 1], [1, 2], [1, 3]]
         """
         found = self.findings
+        if found.against:
+            raise CrmError("These are differences already. Take them from the table of groups.")
         if len(found.groups) < 2:
             raise CrmError("Differences need two groups or more. Give by=, or a list in at=.")
 
@@ -117,6 +120,9 @@ class Grouped(Estimates):
 
         title = f"Differences between groups. {found.title}"
         others = replace(found.mapped(less_first), title=title, heading="Difference", scale="plain")
+        if found.changes[0].averages.mix is not None:
+            changes = list(map(_with_mix, others.changes, found.changes))
+            others = replace(others, changes=changes, notes=[*found.notes, MIX_NOTE])
         return type(self)(replace(others, groups=found.groups[1:], against=found.groups[0]))
 
     def _name(self, group: Mapping[str, Any]) -> str:
@@ -133,6 +139,16 @@ class Decomposition(Grouped):
         if len(found.groups) > 1 or found.against:
             return super().plot(ax, label)
         return plots.waterfall(self.caption, found.quantities.labels, self.limits, ax, label)
+
+
+def _with_mix(differences: Change, groups: Change) -> Change:
+    """Groups differ by chance in their covariates, so a test between them must count that."""
+    estimate, variance, _ = differences.averages
+    mix = np.asarray(groups.averages.mix)
+    first = mix[: len(mix) - estimate.size]
+    extra = np.sqrt(mix[len(first) :] + np.resize(first, estimate.size))
+    corrected = replace(variance, jackknife=np.column_stack([variance.root, extra]))
+    return differences._replace(averages=Averages(estimate, corrected))
 
 
 def _in_bands(found: Findings) -> Findings:
@@ -176,7 +192,7 @@ def group_columns(
 def crossed(groups: Groups, settings: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
     """The name of each group under each setting, in the order of `Averages`."""
     return [
-        {**group, **{f"{n} set to" if n in group else n: v for n, v in setting.items()}}
+        {**group, **{f"{n} (set)" if n in group else n: v for n, v in setting.items()}}
         for group in groups.values
         for setting in settings
     ]
@@ -205,10 +221,14 @@ def average_notes(
             f"their {changing} of that period" if by_gate else f"their first {changing} throughout"
         )
         note += f" Each counts once, with {which}."
-    counted = (
-        "" if sample.survey is None else " They count the sampling of the people averaged over."
-    )
-    return [f"{note} These are associations.", solution.solver_variance.note + counted]
+    if outside := [name for name in groups.values[0] if name not in sample.data]:
+        note += (
+            f" The model has no {' or '.join(outside)}, so groups differ only by their covariates."
+        )
+    errors = solution.solver_variance.note
+    if sample.survey is not None:
+        errors += " They count the sampling of the people averaged over."
+    return [f"{note} These are associations.", errors]
 
 
 def _joined(*names: str) -> str:

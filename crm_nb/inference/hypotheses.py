@@ -115,7 +115,11 @@ def _refit(solution: Solution, settings: Settings, how: str, *instead: Remedy) -
     try:
         return solve_anew(replace(solution.problem, settings=settings))
     except CrmError as error:
-        advice = "Use trend=True, which needs far less." if instead else "Use a simpler trend."
+        advice = (
+            "Use trend=True, which needs far less."
+            if instead
+            else "Use fewer terms, or firth=True."
+        )
         cause = str(error).rpartition(". ")[0] or str(error)  # its own advice is for fit
         raise CrmError(
             f"This test needs a fit {how}, which fails. {cause}. {advice}", instead

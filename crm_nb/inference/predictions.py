@@ -85,7 +85,9 @@ def averaged(solution: Solution, by: Any, at: Any, kind: str, confidence: float)
     problem = replace(solution.problem, sample=groups.sample)
     held, settings = read_settings(problem.design, at)
     tables = [problem.people_with({**held, **setting}, not by_gate) for setting in settings]
-    measures = [probabilities(solution, problem.matrix(table), kind) for table in tables]
+    measures = [
+        probabilities(solution, problem.matrix(table, not by_gate), kind) for table in tables
+    ]
     quantities = outcome_quantities(solution, kind)
     change = Change(None, "", average(solution, groups, measures, len(quantities.labels), by_gate))
     return Findings(

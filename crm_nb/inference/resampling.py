@@ -23,6 +23,7 @@ from crm_nb.fitting.problem import Problem, certain_outcomes, pose
 from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.solution import Solution, find_optimum, solve_anew, solving
+from crm_nb.fitting.summary import degrees
 from crm_nb.inference.draws import draw_groups, draw_resamples
 from crm_nb.model.estimates import Columns, Estimates, check_confidence, intervals
 from crm_nb.model.model import generator
@@ -92,26 +93,35 @@ def bootstrap(
     if any(result.shape != estimate.shape for result in results):
         raise CrmError("The statistic must give the same number of values for every resample.")
     table = np.reshape(results, (len(results), len(estimate)))
-    if (
-        solution.problem.formula.survival is None
-    ):  # there, a sparse period spoils only its own value
+    # In survival data, a period that is empty in a resample spoils only its own value.
+    if solution.problem.formula.survival is None:
         usable = np.isfinite(table[:, np.isfinite(estimate)]).all(axis=1)
         reasons += ["The statistic was not a finite number."] * int((~usable).sum())
         table = table[usable]
-    if len(table) < max(resamples / 2, 2) or (reasons and rows.replicates is not None):
-        raise CrmError(
-            f"{len(reasons):,} of {resamples:,} resamples failed, so the rest would mislead. "
-            f"The first: {reasons[0]}"
-        )
+    _check_failures(solution, reasons, resamples)
     with np.errstate(invalid="ignore"):
         numbers, notes = _summarise(solution.problem, estimate, table, confidence, reasons)
     if solution.sd is not None:
         notes.append(CONDITIONAL)
-    words = {name.title(): ["" if pd.isna(v) else str(v) for v in keys[name]] for name in keys}
+    words = {str(name).title(): ["" if pd.isna(v) else str(v) for v in keys[name]] for name in keys}
     frame = pd.DataFrame({**keys, **numbers})
     result = Bootstrap(frame, title="Bootstrap", words=words, confidence=confidence, notes=notes)
     result.draws, result.failed = table, len(reasons)
     return result
+
+
+def _check_failures(solution: Solution, reasons: list[str], resamples: int) -> None:
+    if not reasons:
+        return
+    failed = f"{len(reasons):,} of {resamples:,} resamples failed, so the rest would mislead."
+    if solution.solver_variance.undecided is not None:
+        raise CrmError(
+            f"{failed} One cluster decides a term, so it has no design-based error. Take out the "
+            "terms that are blank in the summary."
+        )
+    replicated = solution.problem.sample.replicates is not None
+    if replicated or resamples - len(reasons) < max(resamples / 2, 2):
+        raise CrmError(f"{failed} The first: {reasons[0]}")
 
 
 def _summarise(
@@ -122,7 +132,7 @@ def _summarise(
     design = Variance(table, df if rows.survey is None else rows.survey.df)
     if rows.survey is not None and rows.survey.replicate_scale is not None:
         root = np.sqrt(rows.survey.replicate_scale) * (table - estimate).T
-        note = f"From the {len(table):,} replicate weights, on {design.df:,.0f} degrees of freedom."
+        note = f"From the {len(table):,} replicate weights, on {degrees(design.df)}."
         return intervals(replace(design, root=root), estimate, confidence), [note]
     tail, failed = (1 - confidence) / 2, f"{len(reasons):,}" if reasons else "none"
     unit = "people" if rows.cluster is None else "clusters"
@@ -132,7 +142,7 @@ def _summarise(
     notes = [f"Percentile intervals from {count:,} resamples of {unit}; {failed} failed."]
     if rows.cluster is not None or problem.estimates_sd:
         tail = float(special.ndtr(-design.critical(confidence)))
-        notes[0] += f" They are widened as t is on {design.df:,.0f} degrees of freedom."
+        notes[0] += f" They are widened as t is on {degrees(design.df)}."
     if reasons:
         notes.append(f"Failures are left out, so intervals may be too narrow. First: {reasons[0]}")
     lower, upper = np.quantile(table, [tail, 1 - tail], axis=0)
@@ -196,22 +206,15 @@ def _refit(solution: Solution, unweighted: Likelihood, resample: Sample, start: 
 def _values(result: Any, like: Any = None) -> Array:
     """A Series that lacks some of the labels of `like`, as for an empty period, has NaN there."""
     try:
-        if (
-            isinstance(result, pd.Series)
-            and isinstance(like, pd.Series)
-            and len(result) < len(like)
-        ):
-            result = (
-                result.reindex(like.index)
-                if result.index.isin(like.index).all() and like.index.dtype.kind not in "iu"
-                else result
-            )
+        shorter = isinstance(like, pd.Series) and len(result) < len(like)
+        if shorter and like.index.dtype.kind not in "iu" and result.index.isin(like.index).all():
+            result = result.reindex(like.index)
         if isinstance(result, Table):
             result = result.to_frame()["estimate"]
         if isinstance(result, dict):
             result = list(result.values())
         return np.array(result.to_numpy() if hasattr(result, "to_numpy") else result, float).ravel()
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise CrmError(
             "The statistic must return numbers: one, an array, a Series, a DataFrame or a table "
             f"of estimates. It returned a {type(result).__name__}."
@@ -222,7 +225,7 @@ def _keys(result: Any) -> dict[str, Any]:
     """The labels of a statistic's values, under the usual column names."""
     if isinstance(result, Table):
         frame = result.to_frame().reset_index(drop=True)
-        return dict(frame.filter(["term", "gate", "level"])) or {"term": frame.index}
+        return dict(frame.iloc[:, : list(frame).index("estimate")]) or {"term": frame.index}
     if isinstance(result, pd.DataFrame):
         cells = [(row, column) for row in result.index for column in result.columns]
         if result.columns.name in ("gate", "level"):

@@ -64,7 +64,7 @@ def median_time(
     if isinstance(q, bool) or not isinstance(q, Real) or not 0 < q < 1:
         raise CrmError(f"q is a share between 0 and 1, such as 0.5; got {show(q)}.")
     found, periods, known_to = _survival(fit, new, by, at, path, confidence)
-    estimate, variance = found.changes[0].averages
+    estimate, variance, _ = found.changes[0].averages
     band = intervals(variance, estimate.ravel(), confidence, "probability")
     ends = ("estimate", "lower", "upper")
     times = {end: _crossing(band[end].reshape(estimate.shape), 1 - q, periods) for end in ends}

@@ -13,6 +13,7 @@ from crm_nb.core.variance import Errors, Variance
 from crm_nb.display.charts import Chart, labelled
 from crm_nb.display.painting import draw
 from crm_nb.display.plots import forest_chart
+from crm_nb.display.table import LEFTOVER
 from crm_nb.display.text import NOISE, number, p_value
 from crm_nb.errors import CrmError, show
 from crm_nb.model.curves import Curves
@@ -22,7 +23,6 @@ Scale = Literal["plain", "ratio", "probability", "amount"]
 Columns = dict[str, Any]
 
 MOST_IN_FOREST = 300
-LEFTOVER = 1e-8  # an estimate this small a share of its error is the solver's rounding
 
 
 def check_confidence(confidence: float) -> float:

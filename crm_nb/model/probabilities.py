@@ -1,5 +1,6 @@
 """Probabilities row by row, with their intervals, and plotted along a covariate."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -35,7 +36,7 @@ def outcome_names(levels: Levels, kind: str) -> list[str]:
 
 def point_probs(equations: Equations, matrix: Matrix, kind: str) -> Array:
     """Levels or gates x rows."""
-    out = np.empty((equations.parameters.gates + (kind not in DOING), matrix.rows))
+    out = _room_for(equations.parameters.gates + (kind not in DOING), matrix.rows)
 
     def work(part: slice) -> None:
         out[:, part] = equations.chain(matrix, part).probs(kind)
@@ -63,7 +64,7 @@ def interval_probs(
     `variance` is of the user's parameters. A gate's interval is made on the link's scale.
     """
     link, confidence = equations.link, check_confidence(confidence)
-    out = np.empty((4, matrix.rows, equations.parameters.gates + (kind not in DOING)))
+    out = _room_for(4, matrix.rows, equations.parameters.gates + (kind not in DOING))
     by_root: dict[int, Callable[[Array], Iterator[Array]]] = {}
 
     def work(part: slice) -> None:
@@ -94,6 +95,16 @@ def interval_probs(
     with np.errstate(all="ignore"):
         for_each(work, equations.parts(matrix.rows))
     return out
+
+
+def _room_for(*shape: int) -> Array:
+    try:
+        return np.empty(shape)
+    except MemoryError:
+        raise CrmError(
+            f"These predictions take {8e-9 * math.prod(shape):,.1f} GB, which is more memory than "
+            "there is. Predict some rows at a time, or average them with crm.predictions(by=)."
+        ) from None
 
 
 def _predictor_errors(equations: Equations, root: Array) -> Callable[[Array], Iterator[Array]]:

@@ -79,7 +79,12 @@ def test_a_level_with_only_censored_people_points_to_surv():
 @pytest.mark.parametrize("link", oracle.LAWS)
 def test_lopsided_tables_are_fitted_exactly(link):
     rng = np.random.default_rng(0)
-    tables = [[22362, 2, 254961, 100410, 114, 753], *np.rint(10 ** rng.uniform(0, 7, (60, 6)))]
+    tables = [
+        [22362, 2, 254961, 100410, 114, 753],
+        [1e6, 1, 3, 1, 2, 1e6],
+        [1e9, 1, 3, 1, 2, 1e9],
+        *np.rint(10 ** rng.uniform(0, 7, (60, 6))),
+    ]
     for counts in map(np.array, tables):
         data = pd.DataFrame({"y": [1, 2, 3] * 2, "x": [0, 0, 0, 1, 1, 1], "n": counts})
         got = fit("y ~ x", data, counts="n", link=link).at(x=1).category_probs

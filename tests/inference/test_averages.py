@@ -145,3 +145,33 @@ def test_refusals(call, says):
 def test_text_that_looks_like_numbers_keeps_its_groups():
     f = fit(data=DATA.assign(code=DATA.s.map(dict(enumerate(["1.1", "1.10", "01", "2", "5+"])))))
     assert set(crm.predictions(f, by="code").to_frame()["code"]) == {"1.1", "1.10", "01", "2", "5+"}
+
+
+def test_groups_of_pure_noise_seldom_differ():
+    p_values = []
+    for seed in range(40):
+        f = fit("y ~ x", oracle.people(500, seed=seed))
+        p_values += (
+            crm.predictions(f, by="g", kind="stop").differences().to_frame()["p_value"].tolist()
+        )
+    assert np.mean(np.array(p_values) < 0.05) < 0.1
+    assert 0.35 < np.median(p_values) < 0.65
+
+
+def test_a_value_that_a_term_cannot_take_matters_only_where_it_enters():
+    zeros, blanks = (
+        crm.marginal_effects(
+            fit(
+                "y ~ log(z)",
+                DATA.assign(z=DATA.z.where(DATA.y > 0, other)),
+                only_at={"log(z)": [2, 3]},
+            ),
+            between=(2, 3),
+            kind="stop",
+        ).to_frame()
+        for other in (0, np.nan)
+    )
+    pd.testing.assert_frame_equal(zeros, blanks)
+    f = fit("y ~ x + log(z)", DATA.assign(z=DATA.z * (DATA.y > 0)), only_at={"log(z)": [2, 3]})
+    assert crm.marginal_effects(f, kind="stop").to_frame()["se"].notna().all()
+    assert crm.predictions(f, at={}, kind="stop").to_frame()["se"].notna().all()

@@ -67,3 +67,24 @@ def test_people_with_no_value_have_their_own_row():
     table = crm.observed_expected(f, by="z").to_frame().query("gate == 1").set_index("term")
     assert table.loc["z = (missing)", "at_risk"] == (DATA.y == 0).sum()
     assert table["observed"].drop("z = (missing)").sum() == 0
+
+
+def test_the_bootstrap_refuses_a_term_that_one_cluster_decides():
+    f = crm.fit("y ~ x + I(c == 1)", DATA.assign(c=DATA.c % 12), event="stop", cluster="c")
+    with pytest.raises(crm.CrmError, match="One cluster decides"):
+        crm.bootstrap(f, rng=0, resamples=40)
+    assert np.isnan(np.diag(f.vcov)).tolist() == [False, False, True] * 3
+
+
+def test_lone_clusters_vary_in_the_bootstrap_too():
+    design = {"cluster": "c", "strata": "s", "lonely_strata": "centre"}
+    f = crm.fit("y ~ x", DATA.assign(s=DATA.c.clip(0, 45)), event="stop", **design)
+    assert_allclose(
+        crm.bootstrap(f, rng=0, resamples=400).to_frame()["se"], np.sqrt(np.diag(f.vcov)), rtol=0.15
+    )
+
+
+def test_a_bootstrap_keeps_its_statistics_groups():
+    f = crm.fit("y ~ x", DATA, event="stop")
+    frame = crm.bootstrap(f, lambda f: crm.predictions(f, by="g"), rng=0, resamples=5).to_frame()
+    assert frame["g"].tolist() == [*"aaaabbbbcccc"]
