@@ -17,6 +17,7 @@ MOST_HALVINGS = 400
 MOST_SETBACK = 6.0  # on the link's scale; a longer step can land where the curvature is 0
 WELL_CONDITIONED = 1e-10  # the reciprocal of the condition number
 ROUNDING = 1e-13
+LEAST_GAIN = 0.01  # of what the slope promises; a step to an equal value could swing for ever
 RIDGE = 1e-10
 NO_GAIN = 1e-12  # a Newton decrement
 PROVES_FINITE = 1e-3  # under separation some linear predictor always moves by at least 1/700
@@ -139,14 +140,14 @@ def usual_tolerance(likelihood: Likelihood) -> float:
 def _climb(
     objective: Objective, params: Array, point: Point, step: Array, order: int
 ) -> tuple[Array, Point]:
-    """Take the step, bounded, and then halved until it loses no more than rounding error."""
+    """Take the step, bounded, and then halved until it gains."""
     if objective.likelihood.drift_bound(step) > MOST_SETBACK:
         step = step / max(objective.likelihood.setback(params, step, MOST_SETBACK), 1)
     # A nearly certain outcome adds almost nothing to the value, but as much rounding error.
     rounding = ROUNDING * (1 + abs(point.value) + objective.likelihood.total_weight)
     for _ in range(MOST_HALVINGS):
         trial = objective(params + step, order)
-        if trial.value >= point.value - rounding:
+        if trial.value >= point.value + LEAST_GAIN * (step @ point.score) - rounding:
             return params + step, trial
         step = step / 2
     raise NoOptimumError

@@ -93,7 +93,7 @@ def with_averages(
         return Variance(square_root(units.moments(values, most).covariance))
     moments = units.moments(values, most, lambda chosen, _: np.isin(chosen, jackknife.heavy))
     variance = _variance(moments, jacobian @ jackknife.shifts, units)
-    return replace(variance, leverage=jackknife.leverage.mapped(lambda root: jacobian @ root))
+    return replace(variance, leverage=jackknife.leverage.of_averages(jacobian))
 
 
 def _variance(moments: Moments, shifts: Array, units: Units) -> Variance:
@@ -110,29 +110,37 @@ def _jackknife(
     params, covariance = optimum.params, optimum.factor.solve(np.eye(len(optimum.params)))
     strata, shifts, parts, undecided = units.stratum_of(heavy), np.empty_like(moves), [], []
     stratified = len(units.sampled) > 1
-    slight = max(SLIGHT, len(params) ** 2 / MOST_CELLS)  # leverages add up to the parameters
+    slight = np.clip(len(params) ** 2 / MOST_CELLS, SLIGHT, 0.9)  # leverages add up to the parameters
     for stratum in np.unique(strata):
-        size = units.sampled[stratum]
-        if stratified:
-            rows = np.flatnonzero(units.stratum == stratum)
-            among, of_stratum = objective.row_information(params, rows)
-        for place in np.flatnonzero(strata == stratum):
+        # (H - D) = (H + I[stratum] / (n - 1)) - I[cluster] x n / (n - 1)
+        size, inside = units.sampled[stratum], np.flatnonzero(strata == stratum)
+        growth = size / max(size - 1, 1)
+        inverse, starts = covariance / growth, moves[:, inside] / growth
+        if stratified and size > 1:
+            among, extra = objective.row_information(
+                params, np.flatnonzero(units.stratum == stratum)
+            )
+            reach = covariance[:, among]
+            pull = reach @ np.linalg.solve(
+                (size - 1) * np.eye(len(among)) + extra @ reach[among], extra
+            )
+            inverse, starts = (
+                covariance - pull @ reach.T,
+                moves[:, inside] - pull @ moves[among][:, inside],
+            )
+        for place, start in zip(inside, starts.T, strict=True):
             used, own = objective.row_information(params, units.rows_of(heavy[place]))
             share, basis = _relative_eigen(covariance, used, own)
-            large, reach = share > slight, covariance[:, used]
-            if large.any():
-                parts.append(reach @ (basis[:, large] * np.sqrt(share[large])))
-            scale = 1.0 if stratified else (size - 1) / size  # H - D is then (H - own) / scale
-            if stratified and size > 1:
-                inside, lost = np.searchsorted(among, used), -of_stratum / (size - 1)
-                lost[np.ix_(inside, inside)] += own * size / (size - 1)
-                used, reach = among, covariance[:, among]
-                share, basis = _relative_eigen(covariance, used, lost)
+            if (large := share > slight).any():
+                parts.append(covariance[:, used] @ (basis[:, large] * np.sqrt(share[large])))
+            basis *= np.sqrt(growth)
+            if stratified:
+                share, basis = _relative_eigen(inverse, used, own * growth)
             # Woodbury's identity, leaving out the directions that have no information left.
-            decided, move = share > DECISIVE, moves[:, place]
-            growth = np.where(decided, 0, share / np.maximum(1 - share, 1 - DECISIVE))
-            without = move + reach @ (basis @ (growth * (basis.T @ move[used])))
-            shifts[:, place] = scale * without - move
+            decided, reach = share > DECISIVE, inverse[:, used]
+            odds = np.where(decided, 0, share / np.maximum(1 - share, 1 - DECISIVE))
+            without = start + reach @ (basis @ (odds * (basis.T @ start[used])))
+            shifts[:, place] = without - moves[:, place]
             undecided.append(reach @ basis[:, decided])
     unseen, clusters = np.hstack(undecided), len(units.starts) - 1
     leverage = Leverage(optimum.factor.root(), parts, unseen if unseen.size else None, clusters)

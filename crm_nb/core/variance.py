@@ -10,6 +10,7 @@ from scipy import special
 from crm_nb.core.algebra import Array
 
 UNDECIDED = 0.2  # an error is unknown when a part of it this large is beyond the design's sight
+MOST_OF_AN_AVERAGE = 0.4  # the share of its variance past which one cluster decides an average
 # Taken from the effective number of clusters. In simulations 0 covers too little and 1 too much.
 SPENT = 0.5
 
@@ -49,6 +50,15 @@ class Leverage:
     def mapped(self, linear: Callable[[Array], Array]) -> "Leverage":
         undecided = None if self.undecided is None else linear(self.undecided)
         return Leverage(linear(self.model), list(map(linear, self.parts)), undecided, self.clusters)
+
+    def of_averages(self, jacobian: Array) -> "Leverage":
+        """An average over many clusters sees their own terms vary, through who was sampled."""
+        found = self.mapped(lambda root: jacobian @ root)
+        if found.undecided is None:
+            return found
+        largest = np.max([np.square(part).sum(axis=1) for part in found.parts], axis=0)
+        rests_on_one = largest > MOST_OF_AN_AVERAGE * np.square(found.model).sum(axis=1)
+        return replace(found, undecided=found.undecided * rests_on_one[:, None])
 
     def effective_clusters(self, lengths: Callable[[Array], Array]) -> Array:
         """1 / the sum of the clusters' squared shares. What is not in `parts` is spread evenly."""

@@ -151,6 +151,15 @@ class Sample:
         data = {name: values[rows] for name, values in self.data.items()}
         return replace(self, data=data, spells=self.spells.take(rows), **taken)
 
+    def replicate_units(self) -> Units:
+        """Rows whose replicate weights move together are one cluster, though none is named."""
+        assert self.replicates is not None
+        mixture = np.random.default_rng(0).random(self.replicates.shape[1])
+        unit = patterns([np.round(self.replicates @ mixture, 6)], len(self))[0]
+        return Units(
+            unit, np.zeros(len(self), np.int8), None, np.array([unit.max() + 1.0]), np.zeros(1)
+        )
+
     def replicate(self, place: int) -> "Sample":
         """The same rows under one set of replicate weights."""
         assert self.replicates is not None

@@ -211,7 +211,9 @@ def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assess
         variance = Variance(root)
     elif sample.survey.replicate_scale is not None:
         moves = np.array(list(_replicate_params(problem, likelihood, optimum))) - optimum.params
-        variance = Variance(np.sqrt(sample.survey.replicate_scale) * moves.T)
+        units, objective = sample.replicate_units(), problem.unpenalised(likelihood)
+        leverage = sandwich(objective, optimum, units, sample.likelihood_weight, True)[0].leverage
+        variance = Variance(np.sqrt(sample.survey.replicate_scale) * moves.T, leverage=leverage)
     else:
         design = sample.units(), sample.likelihood_weight, sample.cluster is not None
         variance, jackknife = sandwich(problem.unpenalised(likelihood), optimum, *design)

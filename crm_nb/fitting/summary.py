@@ -96,6 +96,8 @@ def errors_note(sample: Sample, variance: Variance) -> str:
             ". For few clusters, they take the delete-one-cluster jackknife's error if it is "
             "larger, and lower those degrees to each estimate's effective number of clusters"
         )
+    elif variance.leverage is not None:
+        note += ", or fewer for an estimate with a low effective number of clusters"
     if variance.undecided is not None:
         note += ". A blank means that one cluster decides it, so it has no design-based error"
     return f"{note}."

@@ -106,6 +106,8 @@ def average(
 
         estimated = jacobian[:, : solution.problem.size]  # a given SD has no error
         variance = _variance(solution, groups, estimated, influence)
+    if nobody.any():
+        variance = variance.mapped(lambda root: np.where(nobody.reshape(-1, 1), np.nan, root))
     mix = (np.maximum(moments / totals - estimate**2, 0) / totals).ravel() if mixing else None
     return Averages(np.where(nobody, np.nan, estimate).reshape(-1, size), variance, mix)
 
@@ -133,7 +135,10 @@ def _variance(
         changes, parts = sample.replicates - 1, solution.specification.equations.parts(len(sample))
         rows = np.arange(len(sample))
         moves = sum(each(lambda part: influence(rows[part]) @ changes[part], parts))
-        return replace(usual, root=jacobian @ usual.root + np.sqrt(scale) * moves)
+        leverage = None if usual.leverage is None else usual.leverage.of_averages(jacobian)
+        return replace(
+            usual, root=jacobian @ usual.root + np.sqrt(scale) * moves, leverage=leverage
+        )
     problem = replace(solution.problem, sample=sample)
     design = sample.units(), solution.assessment.jackknife
     objective = problem.unpenalised(problem.likelihood())

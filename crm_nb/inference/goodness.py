@@ -49,6 +49,11 @@ def goodness_of_fit(fit: Fit) -> Table:
                 totals.append(by_row)
                 ways[BY_ROW] = " by row"
                 notes.append("A small p for rows alone says that like rows differ. Use cluster=.")
+        elif rows.counts is not None and len(rows.with_patterns()[0]) < len(rows):
+            notes.append(
+                "Rows that repeat a pattern are pooled. To test litters or other batches as given, "
+                "give each one row, with a column of counts for each level."
+            )
         for way, table in zip(ways, totals, strict=True):
             if (thin := np.flatnonzero(np.isnan(table[:-1, 0])) + 1).size:
                 over = "covariate patterns" if way == POOLED else "rows"

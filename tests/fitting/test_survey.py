@@ -186,3 +186,19 @@ def test_refusals(options, says):
 def test_a_cluster_whose_counts_are_all_zero_stays_in_the_design():
     data = SURVEY.assign(n=((SURVEY.s != 2) | (SURVEY.c != 1)) * 1)
     assert_allclose(fit(data=data, counts="n", **DESIGN).se[1], [0.2547481848, 0.2874294924], 1e-6)
+
+
+def test_replicates_do_not_hide_a_term_that_one_cluster_decides():
+    factors = np.random.default_rng(0).choice([0.5, 1.5], (16, 12))
+    replicates = {f"r{k}": factor[DATA.c] for k, factor in enumerate(factors)}
+    options = {"replicates": list(replicates), "replicate_scale": 4 / 16}
+    f = fit("y ~ x + I(c == 1)", DATA.assign(**replicates), **options)
+    assert f.se.isna().all(axis=1).tolist() == [False, False, True]
+
+
+def test_an_average_over_clusters_has_an_error_beside_their_own_terms():
+    own, plain = (fit(f"y ~ {terms}", DATA, cluster="c") for terms in ("C(c)", "1"))
+    errors = [crm.predictions(f, at={}).to_frame()["se"] for f in (own, plain)]
+    assert_allclose(*errors, rtol=1e-5)
+    assert crm.predictions(own, at={"c": 1}).to_frame()["se"].isna().all()
+    assert crm.marginal_effects(own, between=(1, 2)).to_frame()["se"].isna().all()

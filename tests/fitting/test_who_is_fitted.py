@@ -81,6 +81,7 @@ def test_lopsided_tables_are_fitted_exactly(link):
     rng = np.random.default_rng(0)
     tables = [
         [22362, 2, 254961, 100410, 114, 753],
+        [3, 3, 3, 4, 1, 857],
         [1e6, 1, 3, 1, 2, 1e6],
         [1e9, 1, 3, 1, 2, 1e9],
         *np.rint(10 ** rng.uniform(0, 7, (60, 6))),
