@@ -6,14 +6,11 @@ python benchmarks/features.py [--huge]
 import argparse
 import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import samples
 from matplotlib import pyplot
 
@@ -39,15 +36,15 @@ def refused(data):
         raise AssertionError("the fit should have been refused")
 
 
-def features(data, folder):
-    f, path = fit(data), Path(folder, "data.csv")
-    data.round(4).to_csv(path, index=False)
+def features(data):
+    f = fit(data.assign(g=data.index % 4))
     design = data.assign(c=np.arange(len(data)) % (len(data) // 50), w=1 + data.index % 7)
     separated = data.assign(x1=(data["y"] == 3) * (data.index % 50 == 0))
     common = fit(data, common=True)
     return {
         "fit": lambda: fit(data).se,
         "fit, weights and clusters": lambda: fit(design, weights="w", cluster="c").se,
+        "fit, a trend": lambda: fit(data, common=True, trend={"x1": "gate"}).se,
         "fit, Firth": lambda: fit(data, firth=True).se,
         "naming separation": lambda: refused(separated),
         "predict": lambda: f.predict(data),
@@ -55,6 +52,7 @@ def features(data, folder):
         "simulate": lambda: f.model.simulate(data, rng=0),
         "at, averaged": lambda: f.at(x1=0),
         "marginal_effects, one variable": lambda: crm.marginal_effects(f, "x1"),
+        "marginal_effects by group": lambda: crm.marginal_effects(f, "x1", by="g", kind="continue"),
         "decompose": lambda: crm.decompose(f, "x1"),
         "profile intervals, one term": lambda: f.confint("profile", terms="x1"),
         "check_common_slopes": lambda: crm.check_common_slopes(f),
@@ -66,9 +64,15 @@ def features(data, folder):
         "plot": lambda: pyplot.close(f.plot("x1")[0].figure),
         "summary and odds ratios as HTML": lambda: f._repr_html_() + f.odds_ratios().to_html(),
         "opening an explorer": lambda: crm.explore(f),
-        "read_table": lambda: crm.read_table(path),
-        "(pandas.read_csv)": lambda: pd.read_csv(path),
+        "regression_table as Word": lambda: crm.regression_table([common, f]).to_bytes(".docx"),
     }
+
+
+def in_fits(title, data, work):
+    """Each run has a new fit, so that nothing is cached."""
+    fits = [fit(data) for _ in range(3)]
+    took = seconds(lambda: work(fits.pop()))
+    print(f"| {title} | {took:.3g} s | {took / seconds(lambda: fit(data).se):.1f} |", flush=True)
 
 
 def import_seconds():
@@ -97,17 +101,23 @@ def main():
     parser.add_argument("--huge", action="store_true", help="add 10 million rows (5 GB)")
     huge = parser.parse_args().huge
     pyplot.switch_backend("agg")
-    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
-        small = features(samples.numeric(2_000, 4, 6, seed=1), one)
-        large = features(samples.numeric(1_000_000, 20, 5, seed=1), other)
-        print("| feature | 2,000 x 4 x 6 | 1M x 20 x 5 | in fits |\n|---|---|---|---|")
-        unit = None
-        for name in small:
-            quick, slow = seconds(small[name]), seconds(large[name])
-            unit = unit or slow
-            print(
-                f"| {name} | {1e3 * quick:.3g} ms | {slow:.3g} s | {slow / unit:.1f} |", flush=True
-            )
+    small = features(samples.numeric(2_000, 4, 6, seed=1))
+    large = features(samples.numeric(1_000_000, 20, 5, seed=1))
+    print("| feature | 2,000 x 4 x 6 | 1M x 20 x 5 | in fits |\n|---|---|---|---|")
+    unit = None
+    for name in small:
+        quick, slow = seconds(small[name]), seconds(large[name])
+        unit = unit or slow
+        print(f"| {name} | {1e3 * quick:.3g} ms | {slow:.3g} s | {slow / unit:.1f} |", flush=True)
+    print("\n| work | time | in fits |\n|---|---|---|")
+    in_fits(
+        "all marginal effects, 100,000 x 8 x 60",
+        samples.numeric(100_000, 8, 60),
+        crm.marginal_effects,
+    )
+    for groups in (800, 2_500):
+        data = samples.factors(400 * groups, (groups,), levels=2)
+        in_fits(f"odds_ratios, {groups:,} groups", data, crm.Fit.odds_ratios)
     print(f"\nImport adds {import_seconds():.3f} s to NumPy, pandas and SciPy.\n")
     print("| fit | time | extra peak memory | in design matrices |\n|---|---|---|---|")
     for rows, levels in [(1_000_000, 5), (1_000_000, 50), *([(10_000_000, 5)] if huge else [])]:

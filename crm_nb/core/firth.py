@@ -10,6 +10,7 @@ from crm_nb.core.parallel import chunks
 from crm_nb.core.products import CACHE_CELLS
 
 LEAST_INFORMATION = 1 / 20  # the share of the likelihood's curvature that must be left
+LEAST_PIVOT = 1e-11  # below this the determinant is rounding error, and could pass for a gain
 LEAST_ANGLE = 1e-4  # a rank-one update is skipped when its denominator is this near 0
 
 
@@ -62,7 +63,7 @@ class Penalised:
 
         expected = point if link.name == "logit" else likelihood.sweep(fisher, INFORMATION)
         factor = Cholesky(expected.information, self.independent)
-        if not factor.exact:
+        if not factor.exact or factor.least_pivot() < LEAST_PIVOT:
             raise NoOptimumError
         inverse = factor.solve(np.eye(parameters.size))
         by_gate = [

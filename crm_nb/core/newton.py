@@ -47,6 +47,11 @@ class Cholesky:
     def log_det(self) -> float:
         return 2 * sum(float(np.log(upper.diagonal()).sum()) for _, upper in self._factors)
 
+    def least_pivot(self) -> float:
+        """The smallest share of a parameter's information that earlier ones do not also carry."""
+        pivots = np.concatenate([upper.diagonal() for _, upper in self._factors])
+        return float((pivots * pivots / self.information.diagonal()).min())
+
     def well_conditioned(self) -> bool:
         return self.exact and all(
             lapack.dpocon(upper, self.information[run, run].trace())[0] > WELL_CONDITIONED

@@ -152,9 +152,9 @@ class Chain:
             for run in chunks(gates, GATES_AT_ONCE):
                 later = earlier[run.start + 1 :]
                 gradient[run.start + 1 :, run] = _triple_product(later, slope[run], x)
-            gradient *= np.tri(len(gradient), gates, -1)[..., None]
+            gradient[np.triu_indices(len(gradient), 0, gates)] = 0
         if own is not None:
-            own = own * (weights if weights.ndim == 2 else weights[:gates])
+            own *= weights if weights.ndim == 2 else weights[:gates]
             gradient[np.arange(gates), np.arange(gates)] = _flat(own) @ x.T
         return gradient
 
@@ -200,7 +200,7 @@ class Chain:
         if kind == "reach":
             return self.reach
         if kind == "category":
-            return category_probs(self.reach, self.stopping)
+            return self._category
         conditional = self.continuing if kind == "continue" else self.stopping
         return conditional if self._single else self.posterior * conditional
 
@@ -219,9 +219,10 @@ class Chain:
         """`earlier` and `own`; None stands for 0."""
         if kind == "reach":
             return self.reach, None
-        density = self.continuing * self.slope
         if kind == "category":
-            return self._joint(kind), -self.reach[:-1] * density
+            own = self.reach[1:] * self.slope
+            return self._category, np.negative(own, out=own)
+        density = self.continuing * self.slope
         sign = 1 if kind == "continue" else -1
         if self._single:
             return None, sign * density

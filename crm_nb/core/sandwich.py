@@ -110,7 +110,9 @@ def _jackknife(
     params, covariance = optimum.params, optimum.factor.solve(np.eye(len(optimum.params)))
     strata, shifts, parts, undecided = units.stratum_of(heavy), np.empty_like(moves), [], []
     stratified = len(units.sampled) > 1
-    slight = np.clip(len(params) ** 2 / MOST_CELLS, SLIGHT, 0.9)  # leverages add up to the parameters
+    slight = np.clip(
+        len(params) ** 2 / MOST_CELLS, SLIGHT, 0.9
+    )  # leverages add up to the parameters
     for stratum in np.unique(strata):
         # (H - D) = (H + I[stratum] / (n - 1)) - I[cluster] x n / (n - 1)
         size, inside = units.sampled[stratum], np.flatnonzero(strata == stratum)

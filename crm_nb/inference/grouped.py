@@ -23,7 +23,10 @@ from crm_nb.model.probabilities import outcome_names
 
 OWN_COLUMNS = ("term", "gate", "level", "estimate", "se", "lower", "upper", "statistic", "p_value")
 
-MIX_NOTE = "Intervals and tests also allow for chance differences in the groups' covariates."
+MIX_NOTE = (
+    "SE treats these people as fixed. Intervals and tests add the chance differences in the "
+    "groups' covariates, so report those."
+)
 
 
 class Change(NamedTuple):
