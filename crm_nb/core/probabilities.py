@@ -215,6 +215,10 @@ class Chain:
             shares[gate] = np.divide(left, size, out=shares[gate - 1].copy(), where=size != 0)
         return shares
 
+    @cached_property
+    def _category(self) -> Array:
+        return category_probs(self.reach, self.stopping)
+
     def _derivatives(self, kind: str) -> tuple[Array | None, Array | None]:
         """`earlier` and `own`; None stands for 0."""
         if kind == "reach":
