@@ -22,6 +22,7 @@ WINDOW_PER_LEVEL = 12_800  # rows
 PART = (16_000, 64_000)  # the fewest and most rows that a thread takes at a time
 OWN_BLOCK = 4_000  # cells with one ending that repay a block of their own
 SHARED_BLOCK = 16_000  # the most cells in a block of mixed endings
+LATE_BLOCK, MOST_WASTE = (60_000, 100_000), 1.25  # those two limits under late entry
 FEWEST_ROWS = 1_000  # in a block with few gates, however wide
 SMALL = 200_000  # cells
 LARGE_INFORMATION = 1_000_000  # cells; past this, each part's own copy costs more than it gains
@@ -264,20 +265,23 @@ def _runs(spells: Spells, rows: Index, width: int) -> Iterator[tuple[slice, bool
         return
     firsts, ends = spells.take(rows[begins]), [*begins[1:].tolist(), len(rows)]
     entries = [0] * len(begins) if firsts.entry is None else firsts.entry.tolist()
-    waiting, earliest = int(begins[0]), spells.gates
+    # Late entry needs a mask in any case, so it gains from larger blocks that waste little.
+    own, full = (OWN_BLOCK, 0) if spells.entry is None else LATE_BLOCK
+    waiting, earliest, used = int(begins[0]), spells.gates, 0
     for begin, end, entry, exit in zip(
         begins.tolist(), ends, entries, firsts.exit.tolist(), strict=True
     ):
-        large = (end - begin) * (exit - entry) > OWN_BLOCK
-        earliest = min(earliest, entry)
-        if waiting < begin and (large or (end - waiting) * (exit - earliest) > SHARED_BLOCK):
+        gates, earliest = exit - entry, min(earliest, entry)
+        cells = (end - begin) * gates
+        room = max(SHARED_BLOCK, min(full, MOST_WASTE * (used + cells)))
+        if waiting < begin and (cells > own or (end - waiting) * (exit - earliest) > room):
             yield slice(waiting, begin), False
-            waiting, earliest = begin, entry
-        if large:
-            gates = exit - entry
+            waiting, earliest, used = begin, entry, 0
+        used += cells
+        if cells > own:
             most = 4 * CACHE_CELLS // (width + 4 * gates) + min(FEWEST_ROWS, 20_000 // gates)
             for part in chunks(end - begin, most):
                 yield slice(begin + part.start, begin + part.stop), True
-            waiting, earliest = end, spells.gates
+            waiting, earliest, used = end, spells.gates, 0
     if waiting < len(rows):
         yield slice(waiting, len(rows)), False

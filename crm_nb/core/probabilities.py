@@ -69,7 +69,7 @@ class Equations:
 
     def parts(self, rows: int) -> list[slice]:
         cells = self.parameters.width + 6 * self.parameters.gates * len(self.nodes[0])
-        return chunks(rows, max(CELLS_AT_ONCE // cells, 1_000 // len(self.nodes[0]), 16))
+        return chunks(rows, max(CELLS_AT_ONCE // cells, 2_000 // len(self.nodes[0]), 16))
 
     def chain(self, columns: Columns, rows: Any, missing: float = np.nan) -> "Chain":
         """A missing value spoils only the gates that use it, whose predictor is then `missing`."""

@@ -89,12 +89,20 @@ class Spells:
 
     def tally(self, amounts: Array | None) -> Tally:
         """Adds up `amounts`, or counts rows, by what they did at each gate."""
-        endings = np.bincount(self.ending, amounts, 2 * self.gates + 1).astype(float)
+        endings = self.by_ending if amounts is None else self._sum_by_ending(amounts)
         continued = tail_sums(endings)[2::2]
         if self.entry is not None:
             waiting = tail_sums(np.bincount(self.entry, amounts, self.gates + 1))[1:]
             continued = np.maximum(continued - waiting, 0)
         return Tally(endings[1::2], continued)
+
+    @cached_property
+    def by_ending(self) -> Array:
+        """How many rows have each ending."""
+        return self._sum_by_ending(None)
+
+    def _sum_by_ending(self, amounts: Array | None) -> Array:
+        return np.bincount(self.ending, amounts, 2 * self.gates + 1).astype(float)
 
     def first_of_person(self) -> Mask | None:
         """Each person's earliest row, or None where every row is a person."""

@@ -100,12 +100,14 @@ def thinned(full: Likelihood) -> Likelihood | None:
     if full.coordinates.sparse:  # its information is cheap, and its groups are small
         return None
     wanted = ROWS_PER_COLUMN * max(parameters.varying, parameters.width / spells.gates, 3)
-    endings = np.bincount(spells.ending, minlength=2 * spells.gates + 1)
+    endings = spells.by_ending
     strides = np.clip(spells.tally(None).at_risk // wanted, 1, THINNING).astype(int)
     kept, cells, all_cells = [], 0, 0
     for block in full:
         ending = spells.ending[block.rows[[0, -1]]] if block.alike else spells.ending[block.rows]
-        stride = min(strides[block.gates.stop - 1], max(endings[ending].min() // FEWEST_ALIKE, 1))
+        stride = min(
+            strides[block.gates.stop - 1], max(int(endings[ending].min()) // FEWEST_ALIKE, 1)
+        )
         kept.append(block.rows[::stride])
         gates = block.gates.stop - block.gates.start
         cells, all_cells = cells + gates * len(kept[-1]), all_cells + gates * len(block.rows)

@@ -71,12 +71,29 @@ class Leverage:
         return 1 / (squares + rest * (2 - rest) / self.clusters)
 
 
+class BetweenGroups(NamedTuple):
+    """What a covariance V owes to an estimated SD: `root` is that of SD^2 x dV / d SD^2.
+
+    Maximum likelihood runs low for SD^2 by the share `bias`, and knows it on `df` degrees of
+    freedom. An estimate that owes it the share b of its variance has df / b^2 (Satterthwaite).
+    """
+
+    root: Array
+    bias: float
+    df: float
+
+    def errors(self, se: Array, lengths: Callable[[Array], Array]) -> Errors:
+        share = np.clip(np.square(lengths(self.root) / np.where(se > 0, se, 1)), 1e-6, 1)
+        return Errors(se, se * np.sqrt(1 + share * self.bias), np.maximum(self.df / share**2, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Variance:
     """The covariance is `root @ root.T`, and is never formed: years cubed would cancel in it.
 
     Few clusters need two corrections. `jackknife` is a second root, and `leverage` lowers the
-    degrees of freedom of an estimate that rests on only some of them.
+    degrees of freedom of an estimate that rests on only some of them. `between` does both for
+    the few groups of a random intercept.
     """
 
     root: Array
@@ -84,6 +101,7 @@ class Variance:
     note: str = ""
     jackknife: Array | None = None
     leverage: Leverage | None = None
+    between: BetweenGroups | None = None
 
     @property
     def undecided(self) -> Array | None:
@@ -93,7 +111,8 @@ class Variance:
         """That of a linear function, which acts on a matrix with a row for each estimate."""
         jackknife = None if self.jackknife is None else linear(self.jackknife)
         leverage = None if self.leverage is None else self.leverage.mapped(linear)
-        return replace(self, root=linear(self.root), jackknife=jackknife, leverage=leverage)
+        between = self.between and self.between._replace(root=linear(self.between.root))
+        return Variance(linear(self.root), self.df, self.note, jackknife, leverage, between)
 
     def of(self, jacobian: Array) -> "Variance":
         """The delta method."""
@@ -105,6 +124,8 @@ class Variance:
         se = corrected = lengths(self.root)
         if self.jackknife is not None:
             corrected = np.maximum(se, lengths(self.jackknife))
+        if self.between is not None:
+            return self.between.errors(corrected, lengths)._replace(se=se)
         if self.undecided is not None:
             unknown = lengths(self.undecided) > UNDECIDED * corrected
             se, corrected = np.where(unknown, np.nan, se), np.where(unknown, np.nan, corrected)

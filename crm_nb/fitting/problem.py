@@ -85,12 +85,14 @@ class Problem:
     def likelihood(self, matrix: Matrix | None = None) -> Likelihood:
         """Built anew when wanted, so that a Fit does not hold a second copy of the data."""
         matrix, sign, link = matrix or self.matrix(), self.coordinates.sign, self.settings.link
-        spells = replace(
-            self.sample.spells,
-            weight=self.sample.likelihood_weight,
-            offset=None if matrix.offset is None else sign * matrix.offset,
-            closed=None if self.certain is None else self.parameters.closed,
-        )
+        extras = {
+            "weight": self.sample.likelihood_weight,
+            "offset": None if matrix.offset is None else sign * matrix.offset,
+            "closed": None if self.certain is None else self.parameters.closed,
+        }
+        spells = self.sample.spells  # kept if it can be, for what it has counted already
+        if any(extra is not None for extra in extras.values()):
+            spells = replace(spells, **extras)  # type: ignore[arg-type]
         return Likelihood(matrix, spells, self.coordinates, link if sign > 0 else link.mirror)
 
     def objective(self, likelihood: Likelihood) -> Objective:

@@ -11,6 +11,7 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import SolverParams, UserParams
 from crm_nb.core.existence import NoEstimateError
+from crm_nb.core.few_groups import MANY_GROUPS, between_groups
 from crm_nb.core.intercept_sd import (
     FlatError,
     Integral,
@@ -208,7 +209,9 @@ def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assess
         root = optimum.factor.root()
         if problem.estimates_sd and optimum.params[-1] == 0:
             root[-1] = 0
-        variance = Variance(root)
+        few = problem.estimates_sd and problem.group_count <= MANY_GROUPS
+        between = between_groups(problem.integrated(likelihood), optimum) if few else None
+        variance = Variance(root, between=between)
     elif sample.survey.replicate_scale is not None:
         moves = np.array(list(_replicate_params(problem, likelihood, optimum))) - optimum.params
         units, objective = sample.replicate_units(), problem.unpenalised(likelihood)

@@ -73,7 +73,10 @@ def people_or_spells(problem: Problem) -> str:
 
 def errors_note(sample: Sample, variance: Variance) -> str:
     if (survey := sample.survey) is None:
-        return "Standard errors are model-based, from the observed information."
+        note = "Standard errors are model-based, from the observed information."
+        if variance.between is not None:
+            note += " Intervals and tests allow for the SD's being estimated (Satterthwaite)."
+        return note
     roles = sample.account.roles
     parts = [f"weighted by {roles['weights']}"] if "weights" in roles else []
     if "cluster" in roles:

@@ -31,7 +31,7 @@ from crm_nb.model.estimates import Columns, Estimates, check_confidence
 from crm_nb.model.periods import kind_phrase
 from crm_nb.model.probabilities import interval_probs
 
-MOST_IN_SECTIONS = 50_000  # rows of a table; past this, covariate values are columns
+MOST_IN_SECTIONS = 500  # rows to predict for; past this, their covariate values are columns
 
 
 def predictions(
@@ -131,7 +131,7 @@ def _for_rows(solution: Solution, source: Source, kind: str, confidence: float) 
     frame = pd.DataFrame(
         {**quantities.columns(places), **numbers}, source.index.repeat(size), copy=False
     )
-    if rows * size > MOST_IN_SECTIONS:
+    if rows > MOST_IN_SECTIONS:
         values = {name: source[name].array for name in variables}
         layout: dict[str, Any] = {"words": partial(_as_columns, values, quantities, rows)}
     else:

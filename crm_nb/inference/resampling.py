@@ -111,17 +111,17 @@ def bootstrap(
 
 
 def _check_failures(solution: Solution, reasons: list[str], resamples: int) -> None:
-    if not reasons:
-        return
-    failed = f"{len(reasons):,} of {resamples:,} resamples failed, so the rest would mislead."
-    if solution.solver_variance.undecided is not None:
-        raise CrmError(
-            f"{failed} One cluster decides a term, so it has no design-based error. Take out the "
-            "terms that are blank in the summary."
-        )
     replicated = solution.problem.sample.replicates is not None
-    if replicated or resamples - len(reasons) < max(resamples / 2, 2):
-        raise CrmError(f"{failed} The first: {reasons[0]}")
+    if (reasons or replicated) and solution.solver_variance.undecided is not None:
+        raise CrmError(
+            "One cluster decides a term, so it has no design-based error, and resamples would "
+            "mislead. Take out the terms that are blank in the summary."
+        )
+    if reasons and (replicated or resamples - len(reasons) < max(resamples / 2, 2)):
+        raise CrmError(
+            f"{len(reasons):,} of {resamples:,} resamples failed, so the rest would mislead. "
+            f"The first: {reasons[0]}"
+        )
 
 
 def _summarise(

@@ -75,12 +75,13 @@ def method_note(solution: Solution) -> str:
         firth = solution.problem.settings.firth
         return f"{'Penalised likelihood' if firth else 'Likelihood'}-ratio tests."
     variance = solution.solver_variance
-    corrected = "" if variance.jackknife is None else ", with the delete-one-cluster jackknife"
-    return (
+    note = (
         "Wald tests, since likelihood ratios are not valid under design-based errors; p is from "
-        f"the adjusted F on {variance.df:,.0f} design degrees of freedom{corrected}. A test is "
-        "left blank if the design has too few clusters for it."
+        f"the adjusted F on {variance.df:,.0f} design degrees of freedom"
     )
+    if variance.leverage is not None:
+        note += ", corrected for few clusters. A test is blank if there are too few for it"
+    return f"{note}."
 
 
 def shown_tests(frame: pd.DataFrame) -> dict[str, Any]:

@@ -194,6 +194,8 @@ def test_replicates_do_not_hide_a_term_that_one_cluster_decides():
     options = {"replicates": list(replicates), "replicate_scale": 4 / 16}
     f = fit("y ~ x + I(c == 1)", DATA.assign(**replicates), **options)
     assert f.se.isna().all(axis=1).tolist() == [False, False, True]
+    with pytest.raises(crm.CrmError, match="One cluster decides"):
+        crm.bootstrap(f)
 
 
 def test_an_average_over_clusters_has_an_error_beside_their_own_terms():

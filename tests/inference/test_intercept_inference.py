@@ -201,3 +201,14 @@ def test_displays_say_conditional_or_averaged():
             text = " ".join(repr(display).lower().split())
             assert word in text and "random intercept" in text
     assert "averaged over" in " ".join(fit.plot("x")[0].get_title("left").split())
+
+
+def test_few_groups_widen_only_what_rests_on_them():
+    """In a balanced linear model, a treatment of whole groups has t on groups less 2."""
+    rng, group = np.random.default_rng(1), np.arange(1_000) % 10
+    data = pd.DataFrame({"group": group, "x": rng.normal(size=1_000), "treated": group % 2})
+    data["y"] = rng.logistic(size=1_000) < 0.5 * data.x + rng.normal(size=10)[group]
+    frame = crm.fit("y ~ x + treated + (1 | group)", data, event="continue").confint().to_frame()
+    _, within, between = (frame.upper - frame.estimate) / frame.se
+    assert within == pytest.approx(1.96, rel=0.01)
+    assert between == pytest.approx(2.306 * np.sqrt(10 / 8), rel=0.08)
