@@ -43,9 +43,17 @@ class Jackknife:
 
 
 def sandwich(
-    objective: Additive, optimum: Optimum, units: Units, weight: Array | None, clustered: bool
+    objective: Additive,
+    optimum: Optimum,
+    units: Units,
+    weight: Array | None,
+    clustered: bool,
+    lift: Array,
 ) -> tuple[Variance, Jackknife | None]:
-    """The variance of the solver's parameters, and what `with_averages` needs of the jackknife."""
+    """The variance of the solver's parameters, and what `with_averages` needs of the jackknife.
+
+    `lift` is the change of parameters that raises every linear predictor alike.
+    """
     bread, size = optimum.factor.root(), len(optimum.params)
     screening = clustered and len(units.starts) - 1 > FEW
     if screening:
@@ -68,7 +76,7 @@ def sandwich(
     whitened = Moments(bread.T @ meat[:size, :size] @ bread, kept, bread.T @ deviations[:size])
     if not len(kept):
         return Variance(bread @ square_root(whitened.covariance)), None
-    jackknife = _jackknife(objective, optimum, units, kept, bread @ whitened.deviations)
+    jackknife = _jackknife(objective, optimum, units, kept, bread @ whitened.deviations, lift)
     shifts = bread.T @ optimum.factor.information @ jackknife.shifts
     variance = _variance(whitened, shifts, units).of(bread)
     return replace(variance, leverage=jackknife.leverage), jackknife
@@ -104,12 +112,12 @@ def _variance(moments: Moments, shifts: Array, units: Units) -> Variance:
 
 
 def _jackknife(
-    objective: Additive, optimum: Optimum, units: Units, heavy: Index, moves: Array
+    objective: Additive, optimum: Optimum, units: Units, heavy: Index, moves: Array, lift: Array
 ) -> Jackknife:
     """`moves` has H^-1 u for each heavy cluster."""
     params, covariance = optimum.params, optimum.factor.solve(np.eye(len(optimum.params)))
     strata, shifts, parts, undecided = units.stratum_of(heavy), np.empty_like(moves), [], []
-    stratified = len(units.sampled) > 1
+    stratified, common = len(units.sampled) > 1, []
     slight = np.clip(
         len(params) ** 2 / MOST_CELLS, SLIGHT, 0.9
     )  # leverages add up to the parameters
@@ -135,6 +143,9 @@ def _jackknife(
             share, basis = _relative_eigen(covariance, used, own)
             if (large := share > slight).any():
                 parts.append(covariance[:, used] @ (basis[:, large] * np.sqrt(share[large])))
+                lifted = own @ lift[used]
+                lifted /= np.sqrt(abs(lift[used] @ lifted))
+                common.append(covariance[:, used] @ lifted[:, None])
             basis *= np.sqrt(growth)
             if stratified:
                 share, basis = _relative_eigen(inverse, used, own * growth)
@@ -145,7 +156,8 @@ def _jackknife(
             shifts[:, place] = without - moves[:, place]
             undecided.append(reach @ basis[:, decided])
     unseen, clusters = np.hstack(undecided), len(units.starts) - 1
-    leverage = Leverage(optimum.factor.root(), parts, unseen if unseen.size else None, clusters)
+    alone = unseen if unseen.size else None
+    leverage = Leverage(optimum.factor.root(), parts, common, alone, clusters)
     return Jackknife(heavy, shifts, leverage)
 
 

@@ -13,6 +13,7 @@ UNDECIDED = 0.2  # an error is unknown when a part of it this large is beyond th
 MOST_OF_AN_AVERAGE = 0.4  # the share of its variance past which one cluster decides an average
 # Taken from the effective number of clusters. In simulations 0 covers too little and 1 too much.
 SPENT = 0.5
+ALIKE = 10.0  # the variance of a shift of a whole cluster, over what independent people would give
 
 
 class Errors(NamedTuple):
@@ -38,18 +39,21 @@ class Errors(NamedTuple):
 class Leverage:
     """Roots that say how much single clusters decide an estimate.
 
-    `model` is the model-based root, and `parts` are the heavy clusters' parts of it. `undecided`
-    is the part that one cluster decides alone, where the design sees no error.
+    `model` is the model-based root, and `parts` are the heavy clusters' parts of it. `common` has
+    a column for each: the piece of its part that moves all its people alike. `undecided` is the
+    part that one cluster decides alone, where the design sees no error.
     """
 
     model: Array
     parts: Sequence[Array]
+    common: Sequence[Array]
     undecided: Array | None
     clusters: int
 
     def mapped(self, linear: Callable[[Array], Array]) -> "Leverage":
         undecided = None if self.undecided is None else linear(self.undecided)
-        return Leverage(linear(self.model), list(map(linear, self.parts)), undecided, self.clusters)
+        parts, common = list(map(linear, self.parts)), list(map(linear, self.common))
+        return Leverage(linear(self.model), parts, common, undecided, self.clusters)
 
     def of_averages(self, jacobian: Array) -> "Leverage":
         """An average over many clusters sees their own terms vary, through who was sampled."""
@@ -61,14 +65,20 @@ class Leverage:
         return replace(found, undecided=found.undecided * rests_on_one[:, None])
 
     def effective_clusters(self, lengths: Callable[[Array], Array]) -> Array:
-        """1 / the sum of the clusters' squared shares. What is not in `parts` is spread evenly."""
+        """1 / the sum of the clusters' squared shares. What is not in `parts` is spread evenly.
+
+        The heavy clusters divide their share as they would if people in a cluster were alike.
+        """
         whole = np.square(lengths(self.model))
-        whole = np.where(whole > 0, whole, np.inf)
-        squares, rest = np.zeros(whole.shape), np.ones(whole.shape)
-        for part in self.parts:
-            share = np.square(lengths(part)) / whole
-            squares, rest = squares + share * share, rest - share
-        return 1 / (squares + rest * (2 - rest) / self.clusters)
+        heavy, correlated, squares = np.zeros((3, *whole.shape))
+        for part, common in zip(self.parts, self.common, strict=True):
+            own = np.square(lengths(part))
+            heavy = heavy + own
+            own = own + ALIKE * np.square(lengths(common))
+            correlated, squares = correlated + own, squares + own * own
+        share = heavy / np.where(whole > 0, whole, np.inf)
+        squares = squares * np.square(share / np.where(correlated > 0, correlated, np.inf))
+        return 1 / (squares + (1 - share * share) / self.clusters)
 
 
 class BetweenGroups(NamedTuple):

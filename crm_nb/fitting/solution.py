@@ -215,15 +215,25 @@ def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assess
     elif sample.survey.replicate_scale is not None:
         moves = np.array(list(_replicate_params(problem, likelihood, optimum))) - optimum.params
         units, objective = sample.replicate_units(), problem.unpenalised(likelihood)
-        leverage = sandwich(objective, optimum, units, sample.likelihood_weight, True)[0].leverage
+        design = units, sample.likelihood_weight, True, _lift(likelihood, optimum)
+        leverage = sandwich(objective, optimum, *design)[0].leverage
         variance = Variance(np.sqrt(sample.survey.replicate_scale) * moves.T, leverage=leverage)
     else:
-        design = sample.units(), sample.likelihood_weight, sample.cluster is not None
+        clustered = sample.cluster is not None
+        design = sample.units(), sample.likelihood_weight, clustered, _lift(likelihood, optimum)
         variance, jackknife = sandwich(problem.unpenalised(likelihood), optimum, *design)
     df = np.inf if sample.survey is None else sample.survey.df
     return Assessment(
         loglik, replace(variance, df=df, note=errors_note(sample, variance)), jackknife
     )
+
+
+def _lift(likelihood: Likelihood, optimum: Optimum) -> Array:
+    """The change of parameters that adds 1 to every gate's intercept."""
+    coef = np.zeros(likelihood.parameters.present.shape)
+    coef[:, 0] = 1
+    lift = likelihood.parameters.parameters(coef)
+    return np.pad(lift, (0, len(optimum.params) - len(lift)))
 
 
 def _replicate_params(problem: Problem, likelihood: Likelihood, near: Optimum) -> Iterator[Array]:

@@ -76,18 +76,28 @@ def test_few_clusters_get_a_jackknife_and_fewer_degrees_of_freedom(strata, commo
         move = np.linalg.solve(left, (total - score) * size / (size - 1) - total)
         variance += np.square(move) * (size - 1) / size
     covariance = np.linalg.inv(information)
-    shares = np.array([np.diag(covariance @ own @ covariance) for *_, own in clusters])
-    effective, design = (
-        np.diag(covariance) ** 2 / np.square(shares).sum(axis=0),
-        12 - data.s.nunique(),
-    )
     places = f.params.index.get_indexer([f"Intercept @ gate {gate}" for gate in (1, 2, 3)])
+    shares = [
+        np.diag(covariance @ own @ covariance)
+        + 10 * (covariance @ own[:, places].sum(axis=1)) ** 2 / own[np.ix_(places, places)].sum()
+        for *_, own in clusters
+    ]
+    effective = np.sum(shares, axis=0) ** 2 / np.square(shares).sum(axis=0)
+    design = 12 - data.s.nunique()
     df = np.minimum((effective[places] - 0.5) / 11, 1) * design
     want = np.sqrt(np.maximum(variance, np.diag(f.vcov)))[places]
     frame = f.confint(terms="Intercept").to_frame()
     assert_allclose(frame.upper - frame.estimate, stats.t.ppf(0.975, df) * want, rtol=1e-5)
     assert_allclose(frame.p_value, 2 * stats.t.sf(abs(frame.estimate) / want, df), rtol=1e-4)
     assert "jackknife" in " ".join(f.summary().notes)
+
+
+def test_a_prediction_for_three_treated_clusters_rests_on_three():
+    """The slope of x rests on all six, but is no help where whole clusters differ."""
+    data = oracle.people(3_000).assign(c=lambda d: d.index % 6, t=lambda d: (d.c < 3) * 1)
+    variance = fit("y ~ x + t", data, cluster="c", common=True).solution.variance
+    prediction = np.array([[1.0, 0, 0, 1.5, 1]])  # at gate 1, for x = 1.5 and t = 1
+    assert 2 < variance.of(prediction).errors().df[0] < 3.5  # independent people would give 5
 
 
 @pytest.mark.parametrize("clusters", [200, 1_500])
