@@ -73,7 +73,7 @@ def matching(title: str, gates: Sequence[Match], groups: Groups, room: int) -> D
         for x, gate in row:
             frame = Box(x + SCALE_WIDTH, y + MARGIN, inside - SCALE_WIDTH, HEIGHT, None, GREY)
             _panel(sketch, frame, gate, groups, most)
-        sketch.y = y + HEIGHT + 2 * (QUIET.size + LEADING + MARGIN)
+        sketch.y = y + HEIGHT + LARGEST_RADIUS + LEADING + 2 * (QUIET.size + MARGIN)
     key = "Blue circles are the data, larger where more are at risk. Orange is your model."
     revealed = " The dotted line is the best fit." if gates[0].best is not None else ""
     sketch.paragraph(key + revealed, QUIET)
@@ -100,7 +100,7 @@ def _panel(sketch: Sketch, frame: Box, gate: Match, groups: Groups, most: float)
     if gate.best is not None:
         shapes.append(Line(points(gate.best), width=2, dotted=True))
         shapes += [dot(x, y, MARK_RADIUS / 2, "") for x, y in points(gate.best)]
-    free, baseline = -math.inf, floor + LEADING + QUIET.size
+    free, baseline = -math.inf, floor + LARGEST_RADIUS + QUIET.size  # clear of a circle at 0
     for x, whole in zip(xs.tolist(), groups.labels, strict=True):
         label = shortened(whole, 2 * (INSET + MARGIN), QUIET)
         if x - text_width(label, QUIET) / 2 > free:

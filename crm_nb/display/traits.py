@@ -55,9 +55,9 @@ def trait_curves(
     ]
     for gate in gates:
         top = sketch.write(MARGIN, sketch.y, gate.name, PLAIN, width - 2 * MARGIN, "start")
-        floor = top + HEIGHT
+        floor = top + LEADING + HEIGHT
         sketch.shapes.append(Line(((MARGIN, floor), (MARGIN + span, floor)), GREY))
-        sketch.shapes.append(Line(((along(0), top), (along(0), floor)), GREY))
+        sketch.shapes.append(Line(((along(0), floor - HEIGHT), (along(0), floor)), GREY))
         for density, mean, (colour, dotted) in zip(gate.densities, gate.means, LOOKS, strict=True):
             curve = tuple(
                 zip(map(along, TRAIT), (floor - HEIGHT * density / tallest).tolist(), strict=True)
