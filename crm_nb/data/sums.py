@@ -28,6 +28,10 @@ def find_sums(values: np.ndarray, factors: Sequence[np.ndarray]) -> Iterator[Pos
     if _equal(top, values.sum(dtype=float) - top, slack):
         yield (largest,)
         return
+    if _equal(top, values.sum(dtype=float) - 2 * top, slack) and not _are_codes(values):
+        twice = np.flatnonzero(values == values[largest]).tolist()  # as above and below a table
+        if len(twice) == 2:
+            yield tuple(twice)
     for rows in (*_subtotals(values, largest, slack), _margins(values, factors, slack)):
         if rows and not _are_codes(values):
             rest = values.sum(dtype=float) - values[rows].sum(dtype=float) - top

@@ -56,9 +56,14 @@ class Candidate:
         return list(dict.fromkeys(filter(is_word, cells)))
 
     @property
+    def sums(self) -> np.ndarray:
+        """A total that is given twice is one piece of evidence."""
+        sums = np.array([self.amounts[name][self.positions] for name in self.columns])
+        return sums[:, 0] if (sums == sums[:, :1]).all() else sums.ravel()
+
+    @property
     def odds(self) -> float:
-        sums = np.concatenate([self.amounts[name][self.positions] for name in self.columns])
-        return math.prod(np.fmax(sums, 1.0).tolist())
+        return math.prod(np.fmax(self.sums, 1.0).tolist())
 
     @property
     def addends(self) -> int:
@@ -108,7 +113,7 @@ class Candidate:
             return long_odds or mostly
         if self.addends >= MANY_ADDENDS and self.odds >= VERY_LONG_ODDS:
             return mostly or self.comes_last or self.positions[0] == 0
-        several_sums = len(self.columns) * len(self.positions) > 1
+        several_sums = len(self.sums) > 1
         ends_a_list = self.comes_last and self.addends > FEW_ADDENDS
         return long_odds and mostly and (several_sums or ends_a_list)
 

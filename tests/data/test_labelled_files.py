@@ -102,3 +102,9 @@ def test_text_in_another_encoding(tmp_path):
     content = (tmp_path / "a").read_bytes().replace(b"Zurich", "Zürich".encode("latin1"))
     (remedy,) = refusal(content, "encoding=")
     assert read(content, **remedy)["town"][0] == "Zürich"
+
+
+def test_a_compressed_spss_file(tmp_path):
+    table = pd.DataFrame({"x": [1.5, np.nan], "y": ["low", "high"]})
+    pyreadstat.write_sav(table, path := str(tmp_path / "a.zsav"), compress=True)
+    assert_frame_equal(read_table(path), table, check_dtype=False)

@@ -120,3 +120,17 @@ def test_a_total_with_more_summaries_below(name):
     text = lines([*WIDE, f"{name},55,52,", "Mean,18.3,17.3,35.7", "Per cent,51.4,48.6,"])
     skip, _ = refusal(text, "more summaries below")
     assert_frame_equal(read(text, **skip), read(lines(WIDE)))
+
+
+@pytest.mark.parametrize("name", ["Total", "All", "Yhteensä"])
+def test_a_total_above_and_below_the_table_is_asked_about(name):
+    total = f"{name},55,52,35.7"
+    text = lines([WIDE[0], total, *WIDE[1:], total])
+    skip, _ = refusal(text, "count everyone twice")
+    assert_frame_equal(read(text, **skip), read(lines(WIDE)))
+
+
+def test_two_equal_counts_are_no_totals():
+    assert len(read("level,n\na,10\nb,4\nc,6\nd,10", keep=[2, 5])) == 4
+    with pytest.warns(UserWarning, match="kept as data"):
+        assert len(read("level,n\na,10\nb,4\nc,6\nd,10")) == 4

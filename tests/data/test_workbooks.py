@@ -21,7 +21,7 @@ def rewritten(content, old, new):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+@pytest.mark.parametrize("suffix", ["xlsx", "xlsm", "xls", "ods"])
 def test_as_libreoffice_saves_it(suffix):
     """A title, merged labels, formulas, a note directly below, and a hidden sheet."""
     path = Path(__file__).parent / "saved" / f"trial.{suffix}"
