@@ -1,4 +1,4 @@
-"""How often 95% intervals cover the truth, under several kinds of sampling.
+"""How often 95% intervals and tests keep the truth, under several kinds of sampling.
 
 python benchmarks/intervals.py [--samples 2000] [--only WORD]
 
@@ -17,11 +17,12 @@ from scipy.special import ndtr
 import crm_nb as crm
 
 TRUTH = crm.Model([1.0, 0.3, -0.2], {"x": [0.7, 0.4, 0.2], "t": [-0.5, 0, 0.4]}, event="continue")
+NO_EFFECTS = crm.Model([1.0, 0.3, -0.2], {"x": [0, 0, 0], "t": [0, 0, 0]}, event="continue")
 NEW = pd.DataFrame({"x": [-1.0, 1.0], "t": [0, 1]})
 PEOPLE = 1_500
 
 
-def population(rng, size=PEOPLE, cluster=None, shared=0.1, x_shared=0.0, t=None):
+def population(rng, truth, size=PEOPLE, cluster=None, shared=0.1, x_shared=0.0, t=None):
     """Clusters share part of each person's luck, which leaves the model true for every person."""
 
     def normal(share):
@@ -33,47 +34,58 @@ def population(rng, size=PEOPLE, cluster=None, shared=0.1, x_shared=0.0, t=None)
     data = pd.DataFrame(
         {"x": normal(x_shared), "t": rng.integers(2, size=size) if t is None else t}
     )
-    beyond = TRUTH.predict(data, "reach").to_numpy()[:, 1:]
+    beyond = truth.predict(data, "reach").to_numpy()[:, 1:]
     return data.assign(y=(ndtr(normal(shared))[:, None] < beyond).sum(axis=1), c=cluster)
 
 
-def plain(rng):
-    return population(rng), {}
+def plain(rng, truth):
+    return population(rng, truth), {}
 
 
-def weighted(rng):
+def weighted(rng, truth):
     """Selection depends on the outcome, so an unweighted fit would be biased."""
-    data = population(rng, 3 * PEOPLE)
+    data = population(rng, truth, 3 * PEOPLE)
     chance = np.array([0.6, 0.3, 0.2, 0.3])[data["y"]] * np.where(data["t"], 1.2, 0.8)
     return data.assign(w=1 / chance)[rng.random(len(data)) < chance], {"weights": "w"}
 
 
-def censored(rng):
-    data = population(rng)
+def censored(rng, truth):
+    data = population(rng, truth)
     last_seen = rng.choice(4, len(data), p=[0.1, 0.15, 0.15, 0.6])
     data = data.assign(open=data["y"] >= last_seen, y=np.minimum(data["y"], last_seen))
     return data, {"censored": "open", "levels": range(4)}
 
 
-def clustered(clusters, rng, size=PEOPLE, **sharing):
-    return population(rng, size, np.arange(size) % clusters, **sharing), {"cluster": "c"}
+def clustered(clusters, rng, truth, size=PEOPLE, **sharing):
+    return population(rng, truth, size, np.arange(size) % clusters, **sharing), {"cluster": "c"}
 
 
-def treated(clusters, treated, rng):
+def treated(clusters, treated, rng, truth):
     """The same t for a whole cluster."""
     cluster = np.arange(PEOPLE) % clusters
-    return population(rng, cluster=cluster, t=(cluster < treated) * 1), {"cluster": "c"}
+    return population(rng, truth, cluster=cluster, t=(cluster < treated) * 1), {"cluster": "c"}
 
 
-def uneven(clusters, rng):
-    sizes = np.geomspace(1, 6, clusters)
+def uneven(clusters, ratio, rng, truth, **sharing):
+    sizes = np.geomspace(1, ratio, clusters)
     cluster = rng.choice(clusters, PEOPLE, p=sizes / sizes.sum())
-    return population(rng, cluster=cluster, x_shared=0.3), {"cluster": "c"}
+    return population(rng, truth, cluster=cluster, **sharing), {"cluster": "c"}
 
 
-def subpopulation(rng):
+def unevenly_weighted(rng, truth):
+    data, options = clustered(8, rng, truth, x_shared=0.3)
+    weights = rng.lognormal(0, 0.5, 8)[data["c"]] * rng.lognormal(0, 0.3, len(data))
+    return data.assign(w=weights), options | {"weights": "w"}
+
+
+def stratified(rng, truth):
+    data, options = uneven(12, 3, rng, truth, x_shared=0.5)
+    return data.assign(s=data["c"] % 4), options | {"strata": "s"}
+
+
+def subpopulation(rng, truth):
     """It lies in 6 of 30 strata, which have two clusters each."""
-    data, options = clustered(60, rng, 5 * PEOPLE)
+    data, options = clustered(60, rng, truth, 5 * PEOPLE)
     options |= {"strata": "s", "subset": "inside"}
     return data.assign(s=data["c"] // 2, inside=data["c"] < 12), options
 
@@ -87,7 +99,10 @@ DESIGNS = {
     "6 clusters": partial(clustered, 6),
     "6 clusters that differ in x": partial(clustered, 6, x_shared=0.5),
     "6 clusters, each with one x": partial(clustered, 6, x_shared=1),
-    "8 clusters of uneven size": partial(uneven, 8),
+    "8 clusters of uneven size": partial(uneven, 8, 6, x_shared=0.3),
+    "12 clusters, one 20 times another": partial(uneven, 12, 20, shared=0.3),
+    "8 clusters with uneven weights": unevenly_weighted,
+    "12 uneven clusters in 4 strata": stratified,
     "6 clusters, 3 with t = 1": partial(treated, 6, 3),
     "10 clusters, 2 with t = 1": partial(treated, 10, 2),
     "a subpopulation in 6 of 30 strata": subpopulation,
@@ -107,7 +122,7 @@ def true_effects(people, weights):
 
 def covered(draw, rng):
     """Under a design, an average is the population's. Otherwise it is the fitted people's."""
-    data, options = draw(rng)
+    data, options = draw(rng, TRUTH)
     fit = crm.fit("y ~ x + t", data, event="continue", **options)
     people, weights = data, None
     if {"weights", "cluster"} & set(options):
@@ -121,7 +136,10 @@ def covered(draw, rng):
         (crm.marginal_effects(fit), true_effects(people, weights)),
     ]
     frames = [(table.to_frame(), truth) for table, truth in pairs]
-    return [((f["lower"] <= truth) & (truth <= f["upper"])).to_numpy() for f, truth in frames]
+    hits = [((f["lower"] <= truth) & (truth <= f["upper"])).to_numpy() for f, truth in frames]
+    data, options = draw(rng, NO_EFFECTS)
+    tests = crm.check_terms(crm.fit("y ~ x + t", data, event="continue", **options)).to_frame()
+    return [*hits, ~(tests["p_value"] < 0.05).to_numpy()]
 
 
 def main():
@@ -130,7 +148,8 @@ def main():
     parser.add_argument("--only", default="", help="run the rows whose title has this text")
     options, held = parser.parse_args(), True
     slack = 2 * 100 * (0.95 * 0.05 / options.samples) ** 0.5
-    print("| sampling | coefficients | predictions | marginal effects |\n|---|---|---|---|")
+    print("| sampling | coefficients | predictions | marginal effects | joint tests |")
+    print("|---|---|---|---|---|")
     for seed, (title, draw) in enumerate(DESIGNS.items()):
         if options.only in title:
             rng = np.random.default_rng(seed)

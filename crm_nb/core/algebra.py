@@ -1,4 +1,4 @@
-"""From gate probabilities to level probabilities. The first axis runs over gates or levels.
+"""Small pieces of arithmetic. For probabilities, the first axis runs over gates or levels.
 
 Stopping probabilities are passed beside continuing ones, since 1 - p loses the far tail.
 """
@@ -36,3 +36,15 @@ def category_probs(reach: Array, stopping: Array) -> Array:
 def tail_sums(amounts: Array) -> Array:
     """The amount at each level or later: risk sets from counts, reach from categories."""
     return np.cumsum(amounts[::-1], axis=0)[::-1]
+
+
+def row_lengths(root: Array) -> Array:
+    return np.sqrt(np.einsum("...i,...i->...", root, root))
+
+
+def square_root(covariance: Array) -> Array:
+    """R with R R' equal to a covariance, which may be singular and unevenly scaled."""
+    scale = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    scale[~(scale > 0)] = 1
+    values, vectors = np.linalg.eigh(covariance / scale / scale[:, None])
+    return scale[:, None] * vectors * np.sqrt(np.maximum(values, 0))

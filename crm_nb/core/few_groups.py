@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from crm_nb.core.algebra import row_lengths, square_root
 from crm_nb.core.likelihood import Objective
 from crm_nb.core.newton import Cholesky, Optimum
-from crm_nb.core.variance import BetweenGroups, row_lengths, square_root
+from crm_nb.core.variance import BetweenGroups
 
 MANY_GROUPS = 200  # past this, the correction is under 1% of an interval
 STRETCH = 1.05  # of the SD, for a numerical derivative

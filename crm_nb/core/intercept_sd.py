@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from crm_nb.core.algebra import Array
+from crm_nb.core.algebra import Array, row_lengths
 from crm_nb.core.blocks import INFORMATION, Block
 from crm_nb.core.coordinates import SolverParams
 from crm_nb.core.links import Link
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise, maximise_within
 from crm_nb.core.random_intercept import MOST_SD, Integrated
-from crm_nb.core.variance import row_lengths
 
 NODES = (3, 7, 11, 17, 27, 43, 67, 101, 151, 227)
 SETTLED = 1e-3  # a change in standard errors, as a share of them, or in the log-likelihood

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Array
+from crm_nb.core.algebra import Array, row_lengths
 from crm_nb.core.likelihood import Objective
 from crm_nb.core.newton import Optimum
 from crm_nb.core.profile import profile_distance
 from crm_nb.core.random_intercept import Integrated
-from crm_nb.core.variance import Errors, row_lengths
+from crm_nb.core.variance import Errors
 from crm_nb.display.progress import with_progress
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving

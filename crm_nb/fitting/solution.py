@@ -11,6 +11,7 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.coordinates import SolverParams, UserParams
 from crm_nb.core.existence import NoEstimateError
+from crm_nb.core.few_clusters import Correction
 from crm_nb.core.few_groups import MANY_GROUPS, between_groups
 from crm_nb.core.intercept_sd import (
     FlatError,
@@ -25,7 +26,7 @@ from crm_nb.core.likelihood import Likelihood
 from crm_nb.core.newton import Cholesky, NoOptimumError, Optimum, maximise
 from crm_nb.core.parallel import serial_blas
 from crm_nb.core.random_intercept import MOST_SD
-from crm_nb.core.sandwich import Jackknife, sandwich
+from crm_nb.core.sandwich import sandwich
 from crm_nb.core.starts import approach
 from crm_nb.core.variance import Variance
 from crm_nb.design.matrix import Matrix
@@ -43,7 +44,7 @@ FIRTH_TOLERANCE = 1e-7  # its curvature is only learnt, so the last step gains l
 class Assessment(NamedTuple):
     loglik: float
     variance: Variance  # of the solver's parameters
-    jackknife: Jackknife | None = None
+    correction: Correction | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,7 +201,7 @@ def find_optimum(
 
 
 def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assessment:
-    sample, loglik, jackknife = problem.sample, optimum.value, None
+    sample, loglik, correction = problem.sample, optimum.value, None
     if problem.settings.firth:
         point = likelihood(optimum.params)
         loglik = point.value
@@ -221,10 +222,10 @@ def assess(problem: Problem, likelihood: Likelihood, optimum: Optimum) -> Assess
     else:
         clustered = sample.cluster is not None
         design = sample.units(), sample.likelihood_weight, clustered, _lift(likelihood, optimum)
-        variance, jackknife = sandwich(problem.unpenalised(likelihood), optimum, *design)
+        variance, correction = sandwich(problem.unpenalised(likelihood), optimum, *design)
     df = np.inf if sample.survey is None else sample.survey.df
     return Assessment(
-        loglik, replace(variance, df=df, note=errors_note(sample, variance)), jackknife
+        loglik, replace(variance, df=df, note=errors_note(sample, variance)), correction
     )
 
 

@@ -94,13 +94,13 @@ def errors_note(sample: Sample, variance: Variance) -> str:
         f"Standard errors are design-based ({', '.join(parts) or 'robust, by person'}). Intervals "
         f"and tests are Wald's, on {degrees(survey.df)}"
     )
-    if variance.jackknife is not None:
+    if variance.corrected is not None:
         note += (
-            ". For few clusters, they take the delete-one-cluster jackknife's error if it is "
-            "larger, and lower those degrees to each estimate's effective number of clusters"
+            ". For few clusters, they use Bell and McCaffrey's bias-reduced error (CR2), and fewer "
+            "degrees where an estimate rests on only some clusters"
         )
     elif variance.leverage is not None:
-        note += ", or fewer for an estimate with a low effective number of clusters"
+        note += ", or fewer where an estimate rests on only some clusters (Bell and McCaffrey)"
     if variance.undecided is not None:
         note += ". A blank means that one cluster decides it, so it has no design-based error"
     return f"{note}."

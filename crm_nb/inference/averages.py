@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm_nb.core.algebra import Array, Index
+from crm_nb.core.leverage import Mix
 from crm_nb.core.parallel import each
 from crm_nb.core.probabilities import Chain
 from crm_nb.core.sandwich import with_averages
@@ -135,12 +136,11 @@ def _variance(
         changes, parts = sample.replicates - 1, solution.specification.equations.parts(len(sample))
         rows = np.arange(len(sample))
         moves = sum(each(lambda part: influence(rows[part]) @ changes[part], parts))
-        leverage = None if usual.leverage is None else usual.leverage.of_averages(jacobian)
-        return replace(
-            usual, root=jacobian @ usual.root + np.sqrt(scale) * moves, leverage=leverage
-        )
+        mix = Mix(jacobian @ usual.root, np.sqrt(scale) * moves)
+        leverage = usual.leverage and usual.leverage.of_averages(jacobian, mix)
+        return replace(usual, root=mix.parameters + mix.people, leverage=leverage)
     problem = replace(solution.problem, sample=sample)
-    design = sample.units(), solution.assessment.jackknife
+    design = sample.units(), solution.assessment.correction
     objective = problem.unpenalised(problem.likelihood())
     found = with_averages(objective, solution.optimum, *design, jacobian, influence)
     return replace(found, df=usual.df, note=usual.note)

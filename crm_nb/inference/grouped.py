@@ -150,7 +150,7 @@ def _with_mix(differences: Change, groups: Change) -> Change:
     mix = np.asarray(groups.averages.mix)
     first = mix[: len(mix) - estimate.size]
     extra = np.sqrt(mix[len(first) :] + np.resize(first, estimate.size))
-    corrected = replace(variance, jackknife=np.column_stack([variance.root, extra]))
+    corrected = replace(variance, corrected=np.column_stack([variance.root, extra]))
     return differences._replace(averages=Averages(estimate, corrected))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from crm_nb.core.algebra import Array
+from crm_nb.core.joint_degrees import joint_df
 from crm_nb.core.restricted import restricted_values
 from crm_nb.core.variance import UNDECIDED
 from crm_nb.display.progress import with_progress
@@ -46,12 +47,12 @@ def restriction_tests(solution: Solution, restrictions: Sequence[Array]) -> list
 def wald_test(solution: Solution, restriction: Array) -> Test:
     """W on k degrees of freedom. With the design's d, p is from W (d - k + 1) / (k d) ~ F.
 
-    As for an interval, p takes the jackknife's W where that is the smaller.
+    As for an interval, p takes CR2's W where that is the smaller.
     """
     basis, count = np.linalg.qr(restriction.T)[0].T, len(restriction)
     variance, estimate = solution.solver_variance.of(basis), basis @ solution.optimum.params
     statistics = []
-    for root in (root for root in (variance.root, variance.jackknife) if root is not None):
+    for root in (root for root in (variance.root, variance.corrected) if root is not None):
         standard, _, rank, _ = np.linalg.lstsq(root, estimate, rcond=1e-7)
         if count > min(variance.df, rank):
             return Test(np.nan, count, np.nan)
@@ -61,10 +62,8 @@ def wald_test(solution: Solution, restriction: Array) -> Test:
         if np.linalg.norm(unseen, 2) > UNDECIDED:
             return Test(np.nan, count, np.nan)
     df = variance.df
-    if variance.leverage is not None:  # that of uncorrelated contrasts, on average
-        triangle = np.asarray(np.linalg.qr(variance.leverage.model.T, mode="r"))
-        whitened = variance.of(np.linalg.inv(triangle.T))
-        df = max(1 / float(np.mean(1 / whitened.errors().df)), count)
+    if variance.leverage is not None:
+        df = joint_df(variance.leverage, estimate, df)
     rest = df - count + 1
     p = special.fdtrc(count, rest, min(statistics) * rest / (count * df))
     return Test(statistics[0], count, float(p))
@@ -80,7 +79,7 @@ def method_note(solution: Solution) -> str:
         f"the adjusted F on {variance.df:,.0f} design degrees of freedom"
     )
     if variance.leverage is not None:
-        note += ", corrected for few clusters. A test is blank if there are too few for it"
+        note += ", corrected for few clusters (CR2). A test is blank if there are too few for it"
     return f"{note}."
 
 

@@ -65,15 +65,15 @@ def interval_probs(
     """
     link, confidence = equations.link, check_confidence(confidence)
     out = _room_for(4, matrix.rows, equations.parameters.gates + (kind not in DOING))
-    by_root: dict[int, Callable[[Array], Iterator[Array]]] = {}
+    by_root: dict[int, tuple[Array, Callable[[Array], Iterator[Array]]]] = {}
 
     def work(part: slice) -> None:
         chain = equations.chain(matrix, part)
 
         def lengths(root: Array) -> Array:
             if id(root) not in by_root:
-                by_root[id(root)] = _predictor_errors(equations, root)
-            return chain.errors(kind, by_root[id(root)])
+                by_root[id(root)] = root, _predictor_errors(equations, root)  # held, to keep its id
+            return chain.errors(kind, by_root[id(root)][1])
 
         estimate, errors = chain.probs(kind), variance.errors(lengths)
         if kind in DOING:

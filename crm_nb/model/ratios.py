@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crm_nb.core.algebra import Array
+from crm_nb.core.algebra import Array, row_lengths
 from crm_nb.core.links import Link
-from crm_nb.core.variance import Variance, row_lengths
+from crm_nb.core.variance import Variance
 from crm_nb.errors import CrmError
 from crm_nb.levels import (
     COMMON_HEADING,

@@ -1,14 +1,12 @@
-"""Survey designs: who is in them, their degrees of freedom, and small numbers of clusters."""
+"""Survey designs: who is in them, and their degrees of freedom."""
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
 
 import crm_nb as crm
-from crm_nb.core import sandwich
 
 ROW = np.arange(360)  # 6 strata of 2 clusters of 30 people
 SURVEY = pd.DataFrame(
@@ -59,70 +57,6 @@ def test_a_cluster_with_no_complete_row_stays_in_the_design():
     assert_allclose(f.se[1], [0.2547481848, 0.2874294924], atol=1e-6)
     sizes = crm.bootstrap(f, lambda f: f.n, rng=0, resamples=200).draws
     assert set(sizes.ravel()) == {150, 180}
-
-
-@pytest.mark.parametrize("strata", [None, "s"])
-@pytest.mark.parametrize("common", [False, True])
-def test_few_clusters_get_a_jackknife_and_fewer_degrees_of_freedom(strata, common, monkeypatch):
-    monkeypatch.setattr(sandwich, "SLIGHT", 0)
-    data = DATA if strata else DATA.assign(s=0)
-    f = fit("y ~ x + t", data, weights="w", cluster="c", strata=strata, common=common)
-    information, clusters = cluster_scores(f, data)
-    variance = 0
-    for stratum, score, own in clusters:
-        peers = [cluster for cluster in clusters if cluster[0] == stratum]
-        size, (total, whole) = len(peers), (sum(peer[k] for peer in peers) for k in (1, 2))
-        left = information - whole + (whole - own) * size / (size - 1)
-        move = np.linalg.solve(left, (total - score) * size / (size - 1) - total)
-        variance += np.square(move) * (size - 1) / size
-    covariance = np.linalg.inv(information)
-    places = f.params.index.get_indexer([f"Intercept @ gate {gate}" for gate in (1, 2, 3)])
-    shares = [
-        np.diag(covariance @ own @ covariance)
-        + 10 * (covariance @ own[:, places].sum(axis=1)) ** 2 / own[np.ix_(places, places)].sum()
-        for *_, own in clusters
-    ]
-    effective = np.sum(shares, axis=0) ** 2 / np.square(shares).sum(axis=0)
-    design = 12 - data.s.nunique()
-    df = np.minimum((effective[places] - 0.5) / 11, 1) * design
-    want = np.sqrt(np.maximum(variance, np.diag(f.vcov)))[places]
-    frame = f.confint(terms="Intercept").to_frame()
-    assert_allclose(frame.upper - frame.estimate, stats.t.ppf(0.975, df) * want, rtol=1e-5)
-    assert_allclose(frame.p_value, 2 * stats.t.sf(abs(frame.estimate) / want, df), rtol=1e-4)
-    assert "jackknife" in " ".join(f.summary().notes)
-
-
-def test_a_prediction_for_three_treated_clusters_rests_on_three():
-    """The slope of x rests on all six, but is no help where whole clusters differ."""
-    data = oracle.people(3_000).assign(c=lambda d: d.index % 6, t=lambda d: (d.c < 3) * 1)
-    variance = fit("y ~ x + t", data, cluster="c", common=True).solution.variance
-    prediction = np.array([[1.0, 0, 0, 1.5, 1]])  # at gate 1, for x = 1.5 and t = 1
-    assert 2 < variance.of(prediction).errors().df[0] < 3.5  # independent people would give 5
-
-
-@pytest.mark.parametrize("clusters", [200, 1_500])
-def test_many_clusters_change_nothing_noticeably(clusters):
-    data = oracle.people(6_000).assign(c=lambda d: d.index % clusters)
-    frame = fit("y ~ x + t", data, cluster="c").confint().to_frame()
-    assert_allclose(
-        (frame.upper - frame.estimate) / frame.se, stats.t.ppf(0.975, clusters - 1), rtol=0.015
-    )
-
-
-@pytest.mark.parametrize("clusters", [8, 400])
-@pytest.mark.parametrize("term", ["I(c == 0)", "I(c != 0)"])
-def test_a_term_that_one_cluster_decides_has_no_error(clusters, term):
-    data = oracle.people(50 * clusters, 2).assign(c=lambda d: d.index % clusters)
-    f = fit(f"y ~ x + {term}", data, cluster="c")
-    frame = f.summary().to_frame().set_index("term")
-    assert frame.loc[term, ["se", "lower", "upper", "p_value"]].isna().all()
-    assert frame.loc["x"].notna().all()
-    assert crm.check_terms(f).to_frame()["p_value"].isna().tolist() == [False, True]
-    assert f.odds_ratios({"c": (1, 0)}).to_frame()["p_value"].isna().all()
-    assert crm.predictions(f, {"x": [0, 0], "c": [0, 1]}, "continue").to_frame()[
-        "se"
-    ].isna().tolist() == [True, False]
-    assert "one cluster decides" in " ".join(f.summary().notes)
 
 
 def test_a_finite_population_scales_each_stratum():

@@ -1,0 +1,105 @@
+"""Degrees of freedom for a test of several estimates whose errors rest on few clusters.
+
+Hotelling's T^2 is exact for equal clusters. Matching its moments, as Tipton and Pustejovsky (2015)
+do, almost never rejects when they are unequal. So CR2 is simulated under the working model, and
+T^2 gets the degrees of freedom that give the same critical value.
+"""
+
+import numpy as np
+from scipy import special
+
+from crm_nb.core.algebra import Array, row_lengths
+from crm_nb.core.leverage import MATCHED_TAIL, Leverage
+
+SPARE_DF = 30  # with this many beyond the number of estimates, their average is close enough
+MOST_TERMS = 1_000  # clusters x estimates that are simulated
+CELLS, DRAWS = 1_000_000, (1_000, 5_000)  # in a simulation, and its fewest and most draws
+BISECTIONS = 24
+
+
+def joint_df(leverage: Leverage, estimate: Array, design_df: float) -> float:
+    """From the number of estimates, which `leverage` is about, to the design's."""
+    count, leverage = len(estimate), _standardised(leverage, estimate)
+    average = leverage.degrees(lambda root: row_lengths(root.reshape(1, -1)), design_df)
+    average = float(np.ravel(average)[0])
+    if count == 1 or average > count + SPARE_DF or not 0 < count * len(leverage.parts) < MOST_TERMS:
+        return max(average, count)
+    left = _unexplained(leverage, design_df)
+    critical = _critical_value(left, count)
+    dfs = np.geomspace(count, design_df, 500)
+    spare = dfs - count + 1
+    hotelling = special.fdtri(count, spare, 1 - MATCHED_TAIL) * count * dfs / spare
+    return float(np.interp(-np.log(critical), -np.log(hotelling), dfs))
+
+
+def _standardised(leverage: Leverage, estimate: Array) -> Leverage:
+    """Uncorrelated contrasts, which are the same however the rows and terms were ordered."""
+    roots = [leverage.rest, *(part.working for part in leverage.parts)]
+    whitening = np.linalg.pinv(np.asarray(np.linalg.qr(np.hstack(roots).T, mode="r")).T)
+    variances = [(own := whitening @ root) @ own.T for root in roots]
+    axes = np.linalg.eigh(np.sum([own @ own for own in variances], axis=0))[1].T @ whitening
+    axes *= np.where(axes @ estimate < 0, -1, 1)[:, None]
+    return leverage.mapped(lambda root: axes @ root)
+
+
+def _cluster_terms(leverage: Leverage) -> Array:
+    """Clusters x estimates x independent normal shocks: the terms whose squares add up to CR2.
+
+    A cluster's term is (1 - P)^(-1/2) x (its score - P x the sum of all scores).
+    """
+    parts = sorted(leverage.parts, key=lambda part: np.linalg.norm(part.working))
+    total = np.hstack([*(part.basis @ part.spread for part in parts), leverage.rest_spread])
+    terms, start = [], 0
+    for part in parts:
+        score = -part.shares[:, None] * (part.basis.T @ total)
+        score[:, start : start + len(score)] += part.spread
+        terms.append(part.moves / np.sqrt(1 - part.shares) @ score)
+        start += len(score)
+    averaging = [[(a.stratum == b.stratum) * a.centring for b in parts] for a in parts]
+    centred = terms - np.tensordot(averaging, terms, 1)
+    sizes = np.maximum(np.linalg.norm(centred, axis=(1, 2)), np.finfo(float).tiny)
+    return centred * ([np.linalg.norm(part.working) for part in parts] / sizes)[:, None, None]
+
+
+def _unexplained(leverage: Leverage, design_df: float) -> Array:
+    """Draws of 1 / (v' V^-1 v), for CR2's V over its mean and unit vectors v.
+
+    Wald's statistic is a chi-squared divided by that.
+    """
+    terms, rng = _cluster_terms(leverage), np.random.default_rng(0)
+    clusters, count, _ = terms.shape
+    draws = int(np.clip(CELLS // (count * (clusters + count)), *DRAWS))
+    loadings = terms.reshape(clusters * count, -1)
+    drawn = rng.normal(size=(draws, len(loadings))) @ _power(loadings @ loadings.T, 0.5)
+    # The other clusters add a Wishart matrix, drawn by Bartlett's decomposition.
+    rest, triangle = (
+        leverage.rest @ leverage.rest.T,
+        np.triu(rng.normal(size=(draws, count, count))),
+    )
+    place = np.arange(count)
+    triangle[:, place, place] = np.sqrt(rng.chisquare(design_df - place, (draws, count)))
+    roots = np.hstack(
+        [drawn.reshape(draws, clusters, count), triangle @ _power(rest / design_df, 0.5)]
+    )
+    roots = roots @ _power(np.tensordot(terms, terms, ([0, 2], [0, 2])) + rest, -0.5)
+    inverses = np.linalg.inv(roots.swapaxes(1, 2) @ roots + 1e-12 * np.eye(count))
+    directions = rng.normal(size=(draws, count, 2))
+    return np.square(directions).sum(axis=1) / (directions * (inverses @ directions)).sum(axis=1)
+
+
+def _critical_value(left: Array, count: int) -> float:
+    """Of a chi-squared on `count` degrees of freedom, divided by a draw from `left`."""
+    # Equal slices of the sorted draws, each at its mean, are as good and much quicker.
+    left = np.sort(left, axis=None)[: left.size // 500 * 500].reshape(500, -1).mean(axis=1)
+    low, high = 0.0, 20.0
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        beyond = special.chdtrc(count, np.exp(middle) * left).mean() > MATCHED_TAIL
+        low, high = (middle, high) if beyond else (low, middle)
+    return float(np.exp(high))
+
+
+def _power(matrix: Array, exponent: float) -> Array:
+    """The symmetric one, which does not depend on the signs of eigenvectors."""
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.maximum(values, 1e-30) ** exponent @ vectors.T
