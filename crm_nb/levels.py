@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from crm_nb.errors import CrmError, listing, show, unknown
 
@@ -21,6 +22,19 @@ CATEGORY_MEANING = "share of everyone who ends at the level"
 CATEGORY_HEADING = "Share of everyone ending at each level"
 REACH_HEADING = "Share of everyone reaching each level"
 NOBODY_AT_RISK = "nobody at risk"
+EVERY_GATE = "every gate"
+COMMON_HEADING = "Common to the gates"
+KIND_PHRASES = {
+    "category": "ending at each level",
+    "reach": "reaching each level",
+    **{event: f"{doing} at each gate, among those who reach it" for event, doing in DOING.items()},
+}
+PERIOD_PHRASES = {
+    "category": "the event falling in each period",
+    "reach": "no event yet (survival)",
+    "continue": "passing each period, among those at risk",
+    "stop": "the event in each period, among those at risk (hazard)",
+}
 
 
 def check_event(event: object) -> Event:
@@ -111,6 +125,23 @@ def are_periods(levels: Levels) -> bool:
     return isinstance(levels[0], int) and levels[-1] == f"after {levels[0] + len(levels) - 2}"
 
 
+def gate_numbers(levels: Levels) -> NDArray[np.integer]:
+    """What each gate is called: its period, or else its own number."""
+    first = int(str(levels[0])) if are_periods(levels) else 1
+    return first + np.arange(len(levels) - 1)
+
+
+def gate_unit(levels: Levels) -> str:
+    return "Period" if are_periods(levels) else "Gate"
+
+
+def band_name(levels: Levels, band: slice) -> str:
+    """A run of gates: "Periods 1 to 5"."""
+    first, last = gate_numbers(levels)[band][[0, -1]]
+    unit = gate_unit(levels)
+    return f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
+
+
 def period_name(levels: Levels, gate: int) -> str:
     """A period by its own number, which late entry sets apart from its gate's."""
     period = levels[gate - 1]
@@ -122,6 +153,20 @@ def gate_name(levels: Levels, gate: int) -> str:
     if are_periods(levels):
         return period_name(levels, gate)
     return f"Gate {gate} (beyond {levels[gate - 1]})"
+
+
+def gate_title(levels: Levels, gate: int, event: Event) -> str:
+    """As `gate_name`, for either event: "Gate 3 (at bachelor)" when it is stopping."""
+    if event == "continue" or are_periods(levels):
+        return gate_name(levels, gate)
+    return f"Gate {gate} (at {levels[gate - 1]})"
+
+
+def neutral_gate_title(levels: Levels, gate: int) -> str:
+    """True of both events: "Gate 2, among those who reached secondary"."""
+    if are_periods(levels):
+        return period_name(levels, gate)
+    return f"Gate {gate}, {risk_set(levels, gate)}"
 
 
 def gate_label(levels: Levels, gate: int, event: Event = "continue") -> str:
@@ -149,6 +194,11 @@ def event_phrase(levels: Levels, gate: int, event: Event) -> str:
 def gate_event(levels: Levels, gate: int, event: Event) -> str:
     """A gate with its event: "Gate 2: continuing beyond secondary"."""
     return f"Gate {gate}: {event_phrase(levels, gate, event)}"
+
+
+def kind_phrase(levels: Levels, kind: str) -> str:
+    """What follows "Probability of"."""
+    return (PERIOD_PHRASES if are_periods(levels) else KIND_PHRASES)[kind]
 
 
 def conditional_meaning(event: Event, which: str = "the") -> str:
@@ -213,18 +263,6 @@ def values_phrase(values: Mapping[str, object]) -> str:
     )
 
 
-def _letters(position: int) -> str:
-    before, last = divmod(position, 26)
-    return (_letters(before - 1) if before else "") + chr(ord("A") + last)
-
-
-def gate_title(levels: Levels, gate: int, event: Event) -> str:
-    """As `gate_name`, for either event: "Gate 3 (at bachelor)" when it is stopping."""
-    if event == "continue" or are_periods(levels):
-        return gate_name(levels, gate)
-    return f"Gate {gate} (at {levels[gate - 1]})"
-
-
 def gates_phrase(gates: Iterable[int]) -> str:
     """Some gates by number: "gate 2" or "gates 2, 3"."""
     numbers = list(gates)
@@ -239,10 +277,6 @@ def every_gate_sentence(change: str, times: str, measure: str, event: Event, whe
     )
 
 
-EVERY_GATE = "every gate"
-COMMON_HEADING = "Common to the gates"
-KIND_PHRASES = {
-    "category": "ending at each level",
-    "reach": "reaching each level",
-    **{event: f"{doing} at each gate, among those who reach it" for event, doing in DOING.items()},
-}
+def _letters(position: int) -> str:
+    before, last = divmod(position, 26)
+    return (_letters(before - 1) if before else "") + chr(ord("A") + last)

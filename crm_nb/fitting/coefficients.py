@@ -17,7 +17,7 @@ from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving
 from crm_nb.model.estimates import Columns, Estimates, intervals
 from crm_nb.model.listing import coefficient_curves, list_cells, list_parameters
-from crm_nb.model.periods import NO_GATE
+from crm_nb.model.many_gates import NO_GATE
 
 
 def cell_errors(solution: Solution) -> Errors:

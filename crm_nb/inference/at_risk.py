@@ -11,9 +11,8 @@ from crm_nb.display.charts import Series
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.sample import Sample
 from crm_nb.inference.groups import Groups
-from crm_nb.levels import DOING, are_periods, values_phrase
+from crm_nb.levels import DOING, are_periods, gate_numbers, values_phrase
 from crm_nb.model.curves import suits_curves
-from crm_nb.model.periods import gate_numbers
 
 MOST_ROWS = 6  # past this, one row counts everyone
 

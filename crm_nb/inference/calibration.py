@@ -18,9 +18,9 @@ from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.groups import MISSING, read_columns
 from crm_nb.inference.restrictions import fixed
-from crm_nb.levels import DOING, Event, Levels, gate_label, plain, values_phrase
+from crm_nb.levels import DOING, Event, Levels, band_name, gate_label, plain, values_phrase
+from crm_nb.model.many_gates import bands, has_many_gates
 from crm_nb.model.model import generator
-from crm_nb.model.periods import band_name, bands, has_many_gates
 
 POOLED_PANELS, POOLED_ROWS = 4, 6  # runs of gates, when there are many
 MOST_VALUES = 12  # a number with more is split into fifths

@@ -38,10 +38,9 @@ from crm_nb.inference.grouped import (
     outcome_quantities,
 )
 from crm_nb.inference.groups import read_groups, read_settings
-from crm_nb.levels import DOING, gate_name, values_phrase
+from crm_nb.levels import DOING, gate_name, kind_phrase, values_phrase
 from crm_nb.model.contrasts import ends
 from crm_nb.model.estimates import check_confidence
-from crm_nb.model.periods import kind_phrase
 
 QUANTITIES_AT_ONCE, STEPS_AT_ONCE = 500, 24
 GLANCE = 500  # rows

@@ -15,8 +15,8 @@ from crm_nb.fitting.results import Fit, solution_of
 from crm_nb.fitting.sample import Sample
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.restrictions import fixed
-from crm_nb.levels import DOING, Levels, are_periods, gate_name, gates_phrase
-from crm_nb.model.periods import gate_unit, has_many_gates
+from crm_nb.levels import DOING, Levels, are_periods, gate_name, gate_unit, gates_phrase
+from crm_nb.model.many_gates import has_many_gates
 
 LEAST_MEAN_COUNT = 5
 MOST_UNDER_ONE = 0.2  # the share of expected counts

@@ -18,7 +18,7 @@ from crm_nb.inference.groups import Groups
 from crm_nb.inference.quantities import Quantities
 from crm_nb.levels import DOING, are_periods, values_phrase
 from crm_nb.model.estimates import Estimates, Scale, intervals
-from crm_nb.model.periods import GATES_SHOWN, MANY_GATES, bands
+from crm_nb.model.many_gates import GATES_SHOWN, MANY_GATES, bands
 from crm_nb.model.probabilities import outcome_names
 
 OWN_COLUMNS = ("term", "gate", "level", "estimate", "se", "lower", "upper", "statistic", "p_value")

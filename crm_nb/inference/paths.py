@@ -13,8 +13,7 @@ from crm_nb.errors import CrmError, show
 from crm_nb.fitting.roles import fractional
 from crm_nb.fitting.solution import Solution
 from crm_nb.inference.averages import MOST_AVERAGES, Averages
-from crm_nb.levels import DOING, plain, values_phrase
-from crm_nb.model.periods import gate_numbers, gate_unit
+from crm_nb.levels import DOING, gate_numbers, gate_unit, plain, values_phrase
 
 MOST_SPELT_OUT = 4  # values of one covariate, in a path's description
 

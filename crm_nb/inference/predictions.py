@@ -26,9 +26,8 @@ from crm_nb.inference.grouped import (
 from crm_nb.inference.groups import read_groups, read_settings
 from crm_nb.inference.paths import Paths, along, path_notes, profiles, read_paths
 from crm_nb.inference.quantities import Quantities
-from crm_nb.levels import DOING, values_phrase
+from crm_nb.levels import DOING, kind_phrase, values_phrase
 from crm_nb.model.estimates import Columns, Estimates, check_confidence
-from crm_nb.model.periods import kind_phrase
 from crm_nb.model.probabilities import interval_probs
 
 MOST_IN_SECTIONS = 500  # rows to predict for; past this, their covariate values are columns

@@ -8,9 +8,8 @@ import numpy as np
 
 from crm_nb.core.algebra import Array, Index
 from crm_nb.display.charts import Scale, Series, Style
-from crm_nb.levels import DOING, Levels, are_periods
+from crm_nb.levels import DOING, Levels, are_periods, gate_numbers, gate_unit
 from crm_nb.model.curves import Curve, Curves, suits_curves
-from crm_nb.model.periods import gate_numbers, gate_unit
 
 PERIOD_AXES = {"reach": "Survival", "stop": "Hazard"}
 

@@ -11,7 +11,12 @@ import pandas as pd
 from crm_nb.display.text import DIGIT_SPACE, UNDEFINED, fixed
 from crm_nb.fitting.summary import MOST_RISK_SETS
 from crm_nb.inference.regression_report import Entry, Report
-from crm_nb.levels import COMMON_HEADING, are_periods, gate_label, gate_title, risk_set
+from crm_nb.levels import (
+    COMMON_HEADING,
+    gate_label,
+    gate_title,
+    neutral_gate_title,
+)
 
 STARS = {0.05: "*", 0.01: "**", 0.001: "***"}
 
@@ -167,9 +172,9 @@ class Layout:
         levels = report.spec.levels
         if gate in report.labels:
             return report.labels[gate]
-        if self._one_event or are_periods(levels):
+        if self._one_event:
             return gate_title(levels, gate, report.spec.event)
-        return f"Gate {gate}, {risk_set(levels, gate)}"
+        return neutral_gate_title(levels, gate)
 
     def _panel(self, report: Report, gate: int) -> str:
         if gate in report.labels or not self._one_event:

@@ -15,9 +15,8 @@ from crm_nb.inference.grouped import Findings, Grouped, group_columns
 from crm_nb.inference.paths import fixed_paths, read_paths
 from crm_nb.inference.predictions import along_paths, averaged, check_one_source
 from crm_nb.inference.quantities import Quantities
-from crm_nb.levels import values_phrase
+from crm_nb.levels import gate_numbers, values_phrase
 from crm_nb.model.estimates import Estimates, check_confidence, confidence_phrase, intervals
-from crm_nb.model.periods import gate_numbers
 
 ROUNDING = 1e-7  # a life table's exact half comes from the solver a little off
 NOT_REACHED = "not reached"

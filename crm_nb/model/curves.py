@@ -11,8 +11,8 @@ from crm_nb.core.algebra import Array, Index
 from crm_nb.display.charts import Chart, Scale, Series, Style
 from crm_nb.display.plots import forest_chart
 from crm_nb.errors import CrmError
-from crm_nb.levels import COMMON_HEADING, Levels, are_periods
-from crm_nb.model.periods import gate_numbers, gate_unit, has_many_gates
+from crm_nb.levels import COMMON_HEADING, Levels, are_periods, gate_numbers, gate_unit
+from crm_nb.model.many_gates import has_many_gates
 
 MOST_CURVES = 50
 MOST_PANELS = 12

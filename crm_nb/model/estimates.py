@@ -17,7 +17,7 @@ from crm_nb.display.table import LEFTOVER
 from crm_nb.display.text import NOISE, number, p_value
 from crm_nb.errors import CrmError, show
 from crm_nb.model.curves import Curves
-from crm_nb.model.periods import GateTable
+from crm_nb.model.many_gates import GateTable
 
 Scale = Literal["plain", "ratio", "probability", "amount"]
 Columns = dict[str, Any]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm_nb.core.algebra import Index, Mask
-from crm_nb.levels import COMMON_HEADING, gate_label, gate_title, gates_phrase
+from crm_nb.levels import COMMON_HEADING, gate_label, gate_numbers, gate_title, gates_phrase
 from crm_nb.model.curves import Curves, term_curves
-from crm_nb.model.periods import NO_GATE, gate_numbers, has_many_gates
+from crm_nb.model.many_gates import NO_GATE, has_many_gates
 from crm_nb.model.specification import Specification
 
 

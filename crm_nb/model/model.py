@@ -30,7 +30,7 @@ from crm_nb.levels import (
 )
 from crm_nb.model.estimates import Estimates
 from crm_nb.model.listing import list_cells, list_parameters
-from crm_nb.model.periods import GateTable
+from crm_nb.model.many_gates import GateTable
 from crm_nb.model.probabilities import plot_along, point_probs, reach_given
 from crm_nb.model.ratios import ratio_table
 from crm_nb.model.specification import Specification

@@ -16,9 +16,16 @@ from crm_nb.design.columns import Source
 from crm_nb.design.matrix import Matrix
 from crm_nb.display import plots
 from crm_nb.errors import CrmError
-from crm_nb.levels import DOING, Levels, are_periods, check_event, gate_title, values_phrase
+from crm_nb.levels import (
+    DOING,
+    Levels,
+    are_periods,
+    check_event,
+    gate_title,
+    kind_phrase,
+    values_phrase,
+)
 from crm_nb.model.estimates import check_confidence, confidence_phrase, intervals
-from crm_nb.model.periods import kind_phrase
 from crm_nb.model.specification import Specification
 
 CURVE_POINTS = 121

@@ -19,13 +19,14 @@ from crm_nb.levels import (
     event_phrase,
     every_gate_sentence,
     gate_label,
+    gate_numbers,
     gates_phrase,
     risk_set,
 )
 from crm_nb.model import contrasts
 from crm_nb.model.curves import term_curves
 from crm_nb.model.estimates import Estimates, intervals
-from crm_nb.model.periods import NO_GATE, gate_numbers
+from crm_nb.model.many_gates import NO_GATE
 from crm_nb.model.specification import Specification
 
 

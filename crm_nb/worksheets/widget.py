@@ -4,8 +4,9 @@ from functools import partial
 
 from crm_nb.display.text import html_text
 from crm_nb.widgets.actions import Button, Download, Upload
-from crm_nb.widgets.controls import Control, Radio, Text
+from crm_nb.widgets.controls import Control, Text
 from crm_nb.widgets.form import Form
+from crm_nb.widgets.options import Radio
 from crm_nb.widgets.page import Alert, Content, Group, Row, Status
 from crm_nb.worksheets import pages
 from crm_nb.worksheets.attempt import NO_MORE_HINTS, Attempt

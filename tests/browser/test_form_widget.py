@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 DEMO = """
 import hashlib
 from crm_nb.widgets.actions import Button, Download, Upload
-from crm_nb.widgets.controls import Checkbox, Checklist, Fold, Order, Radio, Select, Slider, Text
+from crm_nb.widgets.controls import Checkbox, Fold, Slider, Text
+from crm_nb.widgets.options import Checklist, Order, Radio, Select
 from crm_nb.widgets.form import Form
 from crm_nb.widgets.page import Columns, Group, Row
 

@@ -3,8 +3,9 @@
 import pytest
 
 from crm_nb.widgets.actions import Button, Upload
-from crm_nb.widgets.controls import Checklist, Number, Order, Select, Slider, Text
+from crm_nb.widgets.controls import Number, Slider, Text
 from crm_nb.widgets.form import Form
+from crm_nb.widgets.options import Checklist, Order, Select
 from crm_nb.widgets.page import Embedded
 
 

@@ -16,9 +16,10 @@ from crm_nb.fitting.results import Fit
 from crm_nb.levels import conditional_meaning, event_sentence, gate_event
 from crm_nb.model.model import Model
 from crm_nb.widgets.actions import Button
-from crm_nb.widgets.controls import Checkbox, Select
+from crm_nb.widgets.controls import Checkbox
 from crm_nb.widgets.explorers.base import Explorer, Picture, View
 from crm_nb.widgets.explorers.coefficients import Coefficients
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Columns, Content
 
 MOST_COEFFICIENTS = 24

@@ -11,11 +11,12 @@ from crm_nb.fitting.results import Fit
 from crm_nb.gates.gates import Gates
 from crm_nb.levels import columns_sentence, conditional_heading
 from crm_nb.model.probabilities import interval_probs
-from crm_nb.widgets.controls import Checkbox, Select
+from crm_nb.widgets.controls import Checkbox
 from crm_nb.widgets.explorers import profiles
 from crm_nb.widgets.explorers.base import Explorer, Picture, View
 from crm_nb.widgets.explorers.focus import CLICK_HINT, Focus
 from crm_nb.widgets.explorers.profiles import MOST_COVARIATES, Profile
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Columns, Content
 
 CONFIDENCE = 0.95

@@ -10,8 +10,8 @@ from crm_nb.display.flow import Flow, Reading
 from crm_nb.display.overview import MOST_DETAILED_LEVELS, Overview
 from crm_nb.display.shapes import INK, WHITE, Box
 from crm_nb.levels import Event, Levels, gate_event
-from crm_nb.widgets.controls import Select
 from crm_nb.widgets.explorers.base import Picture
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Content
 
 LEVELS_AT_ONCE = 6  # drawn in detail under an overview

@@ -10,9 +10,10 @@ from crm_nb.gates.gates import Gates
 from crm_nb.gates.inputs import MOST_PEOPLE
 from crm_nb.gates.table import probability_grid
 from crm_nb.levels import DOING, NOBODY_AT_RISK, Event, gate_event
-from crm_nb.widgets.controls import Control, Number, Select, Slider
+from crm_nb.widgets.controls import Control, Number, Slider
 from crm_nb.widgets.explorers.base import Explorer, View
 from crm_nb.widgets.explorers.focus import CLICK_HINT, Focus
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Columns, Content, Group, Hidden
 
 USUAL_PEOPLE = 100  # shared among the count boxes, for a distribution that has no counts

@@ -15,7 +15,8 @@ from crm_nb.errors import CrmError
 from crm_nb.gates.gates import Gates
 from crm_nb.levels import OPPOSITE, ratios_sentence, values_phrase
 from crm_nb.model.model import Model
-from crm_nb.widgets.controls import Control, Select, Slider
+from crm_nb.widgets.controls import Control, Slider
+from crm_nb.widgets.options import Select
 
 Profile = dict[str, Any]
 

@@ -16,9 +16,10 @@ from crm_nb.errors import CrmError
 from crm_nb.gates.gates import Gates
 from crm_nb.levels import gate_event
 from crm_nb.widgets.actions import Button
-from crm_nb.widgets.controls import Select, Slider
+from crm_nb.widgets.controls import Slider
 from crm_nb.widgets.explorers.base import Explorer, Picture, View
 from crm_nb.widgets.explorers.gates import READINGS, USUAL_PEOPLE
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Columns, Content, Row
 
 SEED = 0  # a stored notebook then shows the same first sample everywhere

@@ -3,7 +3,8 @@
 from functools import partial
 
 from crm_nb.errors import listing, show
-from crm_nb.widgets.controls import Checkbox, Fold, Select, Text
+from crm_nb.widgets.controls import Checkbox, Fold, Text
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Columns, Content
 from crm_nb.widgets.workbench.choices import Choices, ColumnChoices, Kind, set_option
 from crm_nb.widgets.workbench.step import Step, note, warning

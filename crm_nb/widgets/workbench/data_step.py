@@ -10,7 +10,8 @@ from crm_nb.data.reading import ENCODINGS, SUFFIXES, Reading
 from crm_nb.display.table import Grid
 from crm_nb.errors import CrmError, Remedy, show
 from crm_nb.widgets.actions import Upload
-from crm_nb.widgets.controls import Checklist, Control, Fold, Select, Text
+from crm_nb.widgets.controls import Control, Fold, Text
+from crm_nb.widgets.options import Checklist, Select
 from crm_nb.widgets.page import Columns, Content, Group, Row
 from crm_nb.widgets.workbench.choices import READING_OPTIONS, Choices
 from crm_nb.widgets.workbench.column_editor import ColumnEditor

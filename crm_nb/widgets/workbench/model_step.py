@@ -5,7 +5,8 @@ from typing import Any
 
 from crm_nb.errors import CrmError, listing
 from crm_nb.widgets.actions import Button
-from crm_nb.widgets.controls import Checkbox, Checklist, Fold, Number, Radio, Select
+from crm_nb.widgets.controls import Checkbox, Fold, Number
+from crm_nb.widgets.options import Checklist, Radio, Select
 from crm_nb.widgets.page import Columns, Content, Row
 from crm_nb.widgets.workbench.choices import Choices, set_option
 from crm_nb.widgets.workbench.script import literal

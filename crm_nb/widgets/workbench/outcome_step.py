@@ -3,7 +3,8 @@
 from functools import partial
 
 from crm_nb.errors import CrmError
-from crm_nb.widgets.controls import Checklist, Fold, Order, Radio
+from crm_nb.widgets.controls import Fold
+from crm_nb.widgets.options import Checklist, Order, Radio
 from crm_nb.widgets.page import Columns, Content, Row
 from crm_nb.widgets.workbench.choices import Choices, Shape
 from crm_nb.widgets.workbench.script import is_flag

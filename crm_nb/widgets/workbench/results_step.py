@@ -7,9 +7,10 @@ from crm_nb.display.table import html_title
 from crm_nb.display.text import html_text
 from crm_nb.errors import CrmError
 from crm_nb.widgets.actions import Download
-from crm_nb.widgets.controls import Fold, Select
+from crm_nb.widgets.controls import Fold
 from crm_nb.widgets.explore import explore
 from crm_nb.widgets.form import Form
+from crm_nb.widgets.options import Select
 from crm_nb.widgets.page import Content, Embedded, Group, Row
 from crm_nb.widgets.workbench.results import Results
 from crm_nb.widgets.workbench.script import Output

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from crm_nb.display.text import html_text
 from crm_nb.errors import CrmError, Remedy
 from crm_nb.widgets.actions import Button, Download, Upload
-from crm_nb.widgets.controls import Checklist, Control, Select, Text
+from crm_nb.widgets.controls import Control, Text
 from crm_nb.widgets.form import Form
+from crm_nb.widgets.options import Checklist, Select
 from crm_nb.widgets.page import Alert, Content, Group, Row
 from crm_nb.widgets.workbench.choices import Choices, set_option
 from crm_nb.widgets.workbench.hints import Hint, find_hints

@@ -1,4 +1,4 @@
-"""Where the gates lie on an axis, and how a table of many is cut down to be read."""
+"""How a table of many gates is cut down to be read."""
 
 from collections.abc import Iterable, Sequence
 from itertools import compress, pairwise
@@ -9,49 +9,22 @@ import pandas as pd
 
 from crm_nb.core.algebra import Index
 from crm_nb.display.table import Grid, Table
-from crm_nb.levels import KIND_PHRASES, Levels, are_periods
+from crm_nb.levels import Levels
 
 MANY_GATES = 24  # more than this are thinned or pooled on screen
 GATES_SHOWN = 12  # about this many then stay
 ROUND_STEPS = (1, 2, 5, 10, 20, 25, 50)
 NO_GATE = -1
-PERIOD_PHRASES = {
-    "category": "the event falling in each period",
-    "reach": "no event yet (survival)",
-    "continue": "passing each period, among those at risk",
-    "stop": "the event in each period, among those at risk (hazard)",
-}
 
 
 def has_many_gates(levels: Levels) -> bool:
     return len(levels) - 1 > MANY_GATES
 
 
-def kind_phrase(levels: Levels, kind: str) -> str:
-    """What follows "Probability of"."""
-    return (PERIOD_PHRASES if are_periods(levels) else KIND_PHRASES)[kind]
-
-
-def gate_numbers(levels: Levels) -> Index:
-    """What each gate is called: its period, or else its own number."""
-    first = int(str(levels[0])) if are_periods(levels) else 1
-    return first + np.arange(len(levels) - 1)
-
-
-def gate_unit(levels: Levels) -> str:
-    return "Period" if are_periods(levels) else "Gate"
-
-
 def bands(gates: int, count: int) -> list[slice]:
     """At most `count` runs of gates, of equal length but for the last."""
     length = -(-gates // count)
     return [slice(*ends) for ends in pairwise([*range(0, gates, length), gates])]
-
-
-def band_name(levels: Levels, band: slice) -> str:
-    first, last = gate_numbers(levels)[band][[0, -1]]
-    unit = gate_unit(levels)
-    return f"{unit} {first}" if first == last else f"{unit}s {first} to {last}"
 
 
 class GateTable(Table):
