@@ -40,9 +40,10 @@ class Block:
         self._offset = None if spells.offset is None else spells.offset[rows]
         self.longest = 0.0  # the largest squared length of a row, set where the block is kept
         last = own.passed - self.gates.start
-        self._stops: Any = np.s_[..., int(last[0]) :, :]
+        self._stops: Any = slice(int(last[0]) * len(rows), None)  # among the flattened cells
         if not alike:
-            self._stops = (..., last[own.stopped].astype(np.intp), np.flatnonzero(own.stopped))
+            stopped = np.flatnonzero(own.stopped)
+            self._stops = last[stopped].astype(np.intp) * len(rows) + stopped
         on_time = 0
         if alike and own.entry is not None and own.closed is None:
             on_time = int(np.searchsorted(own.entry, self.gates.start, "right"))
@@ -83,7 +84,7 @@ class Block:
     def signs(self) -> Array:
         """1 where a row continued, -1 where it stopped, and 0 where the cell has no weight."""
         signs = np.sign(self.weights())
-        signs[self._stops] *= -1
+        signs.ravel()[self._stops] *= -1
         return signs
 
     def change(self, coef: Array, varying: int, precision: Any = float) -> Array:
@@ -101,12 +102,16 @@ class Block:
 
         `eta` is overwritten. A stop has probability 1 - F(eta), which is the mirror's F(-eta).
         """
-        eta[self._stops] *= -1
-        terms = link.log_terms(eta, order)
+        cells = eta.reshape(*eta.shape[:-2], -1)
+        stops = self._stops if cells.ndim == 1 else (..., self._stops)
+        cells[stops] *= -1
+        terms = link.log_terms(cells, order)
         if link.mirror is not link:
-            stopping = link.mirror.log_terms(eta[self._stops], order)
-            for term, stopped in zip(terms, stopping, strict=True):
-                term[self._stops] = stopped
-        terms[0][self._stops] *= -1
+            for term, stopped in zip(
+                terms, link.mirror.log_terms(cells[stops], order), strict=True
+            ):
+                term[stops] = stopped
+        terms[0][stops] *= -1
+        terms = [term.reshape(eta.shape) for term in terms]
         self.weigh(*terms)
         return terms

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -22,7 +23,9 @@ WINDOW_PER_LEVEL = 12_800  # rows
 PART = (16_000, 64_000)  # the fewest and most rows that a thread takes at a time
 OWN_BLOCK = 4_000  # cells with one ending that repay a block of their own
 SHARED_BLOCK = 16_000  # the most cells in a block of mixed endings
-LATE_BLOCK, MOST_WASTE = (60_000, 100_000), 1.25  # those two limits under late entry
+LATE_BLOCK, MOST_WASTE = (100_000, 200_000), 1.25  # those two limits under late entry
+GATE_CELLS = 2  # a row's share of the cache for each gate, against 1 for each column
+COST_STRIDE = 64  # one row in this many tells what a part costs
 FEWEST_ROWS = 1_000  # in a block with few gates, however wide
 SMALL = 200_000  # cells
 LARGE_INFORMATION = 1_000_000  # cells; past this, each part's own copy costs more than it gains
@@ -81,7 +84,7 @@ class Likelihood:
         window = self.rows if small else WINDOW_PER_LEVEL * (self.spells.gates + 1)
         most = int(np.clip(self.rows // 4, *PART))
         ordered = each(self._sorted, chunks(self.rows, window))
-        groups = [rows[part] for rows in ordered for part in chunks(len(rows), most)]
+        groups = [rows[part] for rows in ordered for part in self._level_parts(rows, most)]
         return list(each(self._blocks, groups))
 
     def __iter__(self) -> Iterator[Block]:
@@ -172,9 +175,10 @@ class Likelihood:
     def drift_bound(self, step: Array) -> float:
         """No linear predictor moves further than this under the step."""
         squares = np.square(self.parameters.coefficients(step))
-        if self.coordinates.sparse:
-            squares = np.partition(squares, -self.row_width)[:, -self.row_width :]
-        return math.sqrt(squares.sum(axis=1).max()) * self._longest_row
+        intercept, slopes = math.sqrt(squares[:, 0].max()), squares[:, 1:]
+        if self.coordinates.sparse and self.row_width < slopes.shape[1]:
+            slopes = np.partition(slopes, -self.row_width)[:, -self.row_width :]
+        return intercept + math.sqrt(slopes.sum(axis=1).max()) * self._longest_row
 
     def drift(self, params: Array, step: Array) -> float:
         """The largest move of a linear predictor whose outcome is not already certain."""
@@ -236,6 +240,16 @@ class Likelihood:
         order = np.lexsort([key[rows] for key in self.spells.keys[::-1]])
         return (order + rows.start if isinstance(rows, slice) else rows[order]).astype(np.int32)
 
+    def _level_parts(self, rows: Index, most: int) -> list[slice]:
+        """As many as `chunks` gives, but of equal work, since some rows face more gates."""
+        if len(even := chunks(len(rows), most)) == 1:
+            return even
+        some = self.spells.take(rows[::COST_STRIDE])
+        faced = some.exit - (0 if some.entry is None else some.entry)
+        work = np.cumsum(self.parameters.width + GATE_CELLS * faced.astype(float))
+        cuts = COST_STRIDE * np.searchsorted(work, np.arange(len(even)) * work[-1] / len(even))
+        return [slice(*ends) for ends in pairwise([*cuts.tolist(), len(rows)])]
+
     def _blocks(self, rows: Index) -> list[Block]:
         coordinates, width, blocks = self.coordinates, self.parameters.width, []
         if not coordinates.sparse:
@@ -279,7 +293,9 @@ def _runs(spells: Spells, rows: Index, width: int) -> Iterator[tuple[slice, bool
             waiting, earliest, used = begin, entry, 0
         used += cells
         if cells > own:
-            most = 4 * CACHE_CELLS // (width + 4 * gates) + min(FEWEST_ROWS, 20_000 // gates)
+            most = 4 * CACHE_CELLS // (width + GATE_CELLS * gates) + min(
+                FEWEST_ROWS, 20_000 // gates
+            )
             for part in chunks(end - begin, most):
                 yield slice(begin + part.start, begin + part.stop), True
             waiting, earliest, used = end, spells.gates, 0

@@ -46,24 +46,28 @@ def _cap(t: Array) -> float:
     return 80.0 if t.dtype == np.float32 else 700.0
 
 
+def _capped(t: Array) -> Array:
+    return t.clip(-np.inf, _cap(t))  # twice as fast as np.minimum
+
+
 def _exp(t: Array) -> Array:
-    return np.exp(np.minimum(t, _cap(t)))
+    return np.exp(_capped(np.asarray(t)))
 
 
 def _reciprocal_of_one_plus_exp(t: Array) -> Array:
     with np.errstate(over="ignore"):
         result = np.asarray(np.exp(t))
     result += 1
-    return np.reciprocal(result, out=result)
+    return np.divide(1, result, out=result)  # twice as fast as np.reciprocal
 
 
 def _logit_terms(t: Array, order: int) -> list[Array]:
     if not order:
         return [_reciprocal_of_one_plus_exp(t)]
-    t = np.minimum(t, _cap(t))
+    t = _capped(t)
     odds = np.exp(t)
     slope = odds + 1
-    np.reciprocal(slope, out=slope)
+    np.divide(1, slope, out=slope)
     t += np.log(slope)
     terms = [slope, t]
     if order > 1:
@@ -95,9 +99,9 @@ def _cloglog_terms(t: Array, order: int) -> list[Array]:
     slope = hazard / odds
     terms = [slope]
     if order > 0:
-        terms.append(np.log(odds) - hazard + np.minimum(t + cap, 0))
+        terms.append(np.log(odds) - hazard + (t + cap).clip(-np.inf, 0))
     if order > 1:
-        terms.append(np.maximum(slope * (slope - 1 + hazard), 0))
+        terms.append((slope * (slope - 1 + hazard)).clip(0, np.inf))
     return terms
 
 

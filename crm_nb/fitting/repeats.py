@@ -1,5 +1,8 @@
 """Notices rows that are several for each person, when no id= says so."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -21,7 +24,22 @@ COUNTING = 0.9  # the share of times past the first that are one more than the t
 FEWEST_RUNS = 10
 
 
-def carry_on(spells: Spells, data: Data) -> bool:
+@dataclass(frozen=True, eq=False)
+class Repeats:
+    """True if the rows look like several for each person. It looks only when it is first asked."""
+
+    spells: Spells
+    data: Data
+
+    def __bool__(self) -> bool:
+        return self._found
+
+    @cached_property
+    def _found(self) -> bool:
+        return _carry_on(self.spells, self.data)
+
+
+def _carry_on(spells: Spells, data: Data) -> bool:
     """Do the rows that start late look like the sequels of other rows?"""
     if spells.entry is None:
         return False

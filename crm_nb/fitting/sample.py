@@ -14,6 +14,7 @@ from crm_nb.core.units import Units
 from crm_nb.design.columns import Source, Values, is_groups, missing
 from crm_nb.errors import CrmError
 from crm_nb.fitting.patterns import has_few_patterns, patterns
+from crm_nb.fitting.repeats import Repeats
 from crm_nb.levels import Levels
 
 _PER_ROW = ("counts", "weights", "replicates", "cluster", "stratum", "group", "position")
@@ -31,7 +32,7 @@ class Account:
     censored: float = 0  # people
     unused_flags: float = 0  # people marked as censored at the last level
     levels_given: Mask | None = None  # which levels the table has, in any row
-    repeats_people: bool = False  # it looks so, and there is no id=
+    repeats_people: Repeats | None = None  # where there is no id=
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from crm_nb.design.columns import Source, read_numbers
 from crm_nb.design.formula import Survival
 from crm_nb.errors import CrmError, Remedy, show
 from crm_nb.fitting.outcomes import Outcome
-from crm_nb.fitting.repeats import carry_on, count_periods
+from crm_nb.fitting.repeats import Repeats, count_periods
 from crm_nb.fitting.roles import Roles, fractional, read_flags
 from crm_nb.fitting.sample import Sample
 from crm_nb.levels import MAX_LEVELS, plain
@@ -73,7 +73,7 @@ def number_periods(sample: Sample) -> Sample:
             "Surv(start, time, status), where start is time - 1, and give id=. If every row is "
             "another person, give id= a column of row numbers."
         )
-    repeats = carry_on(spells, sample.data)
+    repeats = Repeats(spells, sample.data)
     return replace(sample, account=replace(sample.account, repeats_people=repeats))
 
 
