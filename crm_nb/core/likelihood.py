@@ -29,6 +29,7 @@ COST_STRIDE = 64  # one row in this many tells what a part costs
 FEWEST_ROWS = 1_000  # in a block with few gates, however wide
 SMALL = 200_000  # cells
 LARGE_INFORMATION = 1_000_000  # cells; past this, each part's own copy costs more than it gains
+FEW_PARAMETERS = 40  # finding those that some rows leave alone would cost more than it saves
 CERTAIN = 1e-250  # a cell with a smaller score has nothing left to gain
 
 
@@ -157,9 +158,10 @@ class Likelihood:
     def row_information(self, params: Array, rows: Index) -> tuple[Index, Array]:
         """The parameters that some rows bear on, and those rows' information about them."""
         parameters, parts = self.parameters, chunks(len(rows), self.rows_at_once())
-        used = np.zeros(parameters.width, bool)
+        used = np.full(parameters.width, parameters.size <= FEW_PARAMETERS)
         for part in parts:
-            used |= self.coordinates.apply(self.columns(rows[part])).any(axis=1)
+            if not used.all():
+                used |= self.coordinates.apply(self.columns(rows[part])).any(axis=1)
         own = parameters if used.all() else parameters.select(np.flatnonzero(used))
         varying = np.zeros((own.gates, own.varying, own.width))
         constant = np.zeros((own.width - own.varying,) * 2)

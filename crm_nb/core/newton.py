@@ -20,6 +20,7 @@ ROUNDING = 1e-13
 LEAST_GAIN = 0.01  # of what the slope promises; a step to an equal value could swing for ever
 RIDGE = 1e-10
 NO_GAIN = 1e-12  # a Newton decrement
+SLIGHT_GAIN = 1e-7  # one so small that adding half of it to the value leaves no error to speak of
 PROVES_FINITE = 1e-3  # under separation some linear predictor always moves by at least 1/700
 
 
@@ -108,7 +109,11 @@ def maximise(
 
 
 def maximise_within(
-    objective: Objective, params: Array, factor: Cholesky, fixed: Array, tolerance: float = 1e-9
+    objective: Objective,
+    params: Array,
+    factor: Cholesky,
+    fixed: Array,
+    tolerance: float = SLIGHT_GAIN,
 ) -> tuple[Optimum, Array]:
     """The maximum with `fixed.T @ params` held as it is, and its gradient in those values.
 
@@ -133,7 +138,9 @@ def maximise_within(
 def constrained_step(factor: Cholesky, score: Array, fixed: Array) -> tuple[Array, Array]:
     """The Newton step with `fixed.T @ step` = 0, and its Lagrange multipliers."""
     free, along = factor.solve(score), factor.solve(fixed)
-    multiplier = np.linalg.solve(fixed.T @ along, fixed.T @ free)
+    *_, multiplier, singular = lapack.dgesv(fixed.T @ along, fixed.T @ free)
+    if singular:
+        raise NoOptimumError
     return free - along @ multiplier, multiplier
 
 

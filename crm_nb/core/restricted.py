@@ -8,7 +8,7 @@ import numpy as np
 from crm_nb.core.algebra import Array
 from crm_nb.core.blocks import INFORMATION, VALUE
 from crm_nb.core.likelihood import Likelihood, Objective, Point
-from crm_nb.core.newton import NoOptimumError, Optimum, maximise_within
+from crm_nb.core.newton import SLIGHT_GAIN, NoOptimumError, Optimum, maximise_within
 from crm_nb.core.starts import FEWEST_CELLS, thinned
 
 FAR = 100  # past this Wald statistic, a quadratic is not trusted to give a start
@@ -55,11 +55,10 @@ def restricted_values(
                     stand_in, _start(stand_in, best, fixed), best.factor, fixed, 1e-4
                 )[0]
         if near is None:
-            yield maximise_within(objective, _start(objective, best, fixed), best.factor, fixed)[
-                0
-            ].value
+            start = _start(objective, best, fixed)
+            yield maximise_within(objective, start, best.factor, fixed)[0].value
         else:
-            tolerance = max(CLOSE * (best.value - near.value), 1e-9)
+            tolerance = max(CLOSE * (best.value - near.value), SLIGHT_GAIN)
             yield maximise_within(objective, near.params, near.factor, fixed, tolerance)[0].value
 
 

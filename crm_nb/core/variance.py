@@ -78,19 +78,23 @@ class Variance:
         """The delta method."""
         return self.mapped(lambda root: jacobian @ root)
 
-    def errors(self, lengths: Linear | None = None) -> Errors:
+    def errors(self, lengths: Linear = row_lengths) -> Errors:
         """Of each estimate, or of whatever `lengths` gives the errors of, given a root."""
-        lengths = lengths or row_lengths
+        se, corrected = self.standard_errors(lengths)
+        if self.between is not None:
+            return self.between.errors(corrected, lengths)._replace(se=se)
+        df = self.df if self.leverage is None else self.leverage.degrees(lengths, self.df)
+        return Errors(se, corrected, df)
+
+    def standard_errors(self, lengths: Linear = row_lengths) -> tuple[Array, Array]:
+        """The `se` and `corrected` of `errors`, without the cost of their degrees of freedom."""
         se = corrected = lengths(self.root)
         if self.corrected is not None:
             corrected = np.maximum(se, lengths(self.corrected))
-        if self.between is not None:
-            return self.between.errors(corrected, lengths)._replace(se=se)
-        if self.undecided is not None:
-            unknown = lengths(self.undecided) > UNDECIDED * corrected
-            se, corrected = np.where(unknown, np.nan, se), np.where(unknown, np.nan, corrected)
-        df = self.df if self.leverage is None else self.leverage.degrees(lengths, self.df)
-        return Errors(se, corrected, df)
+        if self.undecided is None:
+            return se, corrected
+        unknown = lengths(self.undecided) > UNDECIDED * corrected
+        return np.where(unknown, np.nan, se), np.where(unknown, np.nan, corrected)
 
     def critical(self, confidence: float) -> float:
         return float(critical_value(confidence, self.df))

@@ -9,9 +9,9 @@ import pandas as pd
 from crm_nb.core.algebra import Array, row_lengths
 from crm_nb.core.likelihood import Objective
 from crm_nb.core.newton import Optimum
+from crm_nb.core.parameters import ParameterMap
 from crm_nb.core.profile import profile_distance
 from crm_nb.core.random_intercept import Integrated
-from crm_nb.core.variance import Errors
 from crm_nb.display.progress import with_progress
 from crm_nb.fitting.problem import Problem
 from crm_nb.fitting.solution import Solution, solving
@@ -20,19 +20,12 @@ from crm_nb.model.listing import coefficient_curves, list_cells, list_parameters
 from crm_nb.model.many_gates import NO_GATE
 
 
-def cell_errors(solution: Solution) -> Errors:
-    """Gates x columns, and NaN where there is no parameter."""
-    parameters = solution.problem.parameters
-
-    def lengths(root: Array) -> Array:
-        cells = parameters.coefficients(row_lengths(root))
-        for column, basis in parameters.trends.items():
-            cells[:, column] = row_lengths(
-                basis @ root[np.flatnonzero(parameters.column_of == column)]
-            )
-        return np.where(parameters.present, cells, np.nan)
-
-    return solution.variance.errors(lengths)
+def cell_lengths(parameters: ParameterMap, root: Array) -> Array:
+    """The errors that a root gives: gates x columns, and NaN where there is no parameter."""
+    cells = parameters.coefficients(row_lengths(root))
+    for column, basis in parameters.trends.items():
+        cells[:, column] = row_lengths(basis @ root[np.flatnonzero(parameters.column_of == column)])
+    return np.where(parameters.present, cells, np.nan)
 
 
 def find_columns(problem: Problem, terms: str | Iterable[str]) -> list[int]:
@@ -58,7 +51,9 @@ def coefficient_table(
     spec, variance = solution.specification, solution.variance
     cells, listing = list_cells(spec, columns), list_parameters(spec, columns)
     places = cells.gates, cells.columns
-    errors = cell_errors(solution).take(places)
+    errors = solution.variance.errors(partial(cell_lengths, solution.problem.parameters)).take(
+        places
+    )
     by_gate = intervals(variance, spec.coefficients[places], confidence, errors=errors)
     errors = variance.errors().take(listing.params)
     displayed = intervals(variance, spec.params[listing.params], confidence, errors=errors)

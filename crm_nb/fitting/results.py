@@ -1,6 +1,7 @@
 """A fitted model: a Model, with its data and its uncertainty."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from crm_nb.core.algebra import Array, tail_sums
 from crm_nb.core.parallel import total
 from crm_nb.errors import CrmError, unknown
-from crm_nb.fitting.coefficients import cell_errors, coefficient_table, find_columns
+from crm_nb.fitting.coefficients import cell_lengths, coefficient_table, find_columns
 from crm_nb.fitting.group_sd import SD_METHOD, ZERO_SD, group_intercepts, sd_numbers, sd_table
 from crm_nb.fitting.solution import Solution
 from crm_nb.fitting.summary import fit_notes
@@ -57,7 +58,8 @@ class Fit:
 
     @property
     def se(self) -> pd.DataFrame:
-        return self.specification.by_gate(cell_errors(self.solution).se)
+        lengths = partial(cell_lengths, self.specification.parameters)
+        return self.specification.by_gate(self.solution.variance.standard_errors(lengths)[0])
 
     @property
     def params(self) -> pd.Series:
@@ -68,7 +70,7 @@ class Fit:
         variance = self.solution.variance
         root = variance.root
         if variance.undecided is not None:
-            root = np.where(np.isnan(variance.errors().se)[:, None], np.nan, root)
+            root = np.where(np.isnan(variance.standard_errors()[0])[:, None], np.nan, root)
         root = root[: len(self.specification.params)]
         return pd.DataFrame(root @ root.T, self.specification.names(), self.specification.names())
 

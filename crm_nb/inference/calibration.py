@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import special
 
 from crm_nb.core.algebra import Array, Index, Mask, tail_sums
+from crm_nb.core.parallel import each
 from crm_nb.design.columns import Values, is_groups, missing
 from crm_nb.display import plots
 from crm_nb.display.table import Table
@@ -108,8 +109,8 @@ def residuals(fit: Fit, rng: Any = None) -> pd.Series:
     # The chance of passing all the gates that someone passed, and of then stopping.
     passed, stop = np.ones(len(rows)), np.ones(len(rows))
     for part, (at_risk, stopped, stopping) in _exposures(solution, rows):
-        stop[part] = np.prod(stopping, axis=0, where=stopped)
-        passed[part] = np.prod(1 - stopping, axis=0, where=at_risk & ~stopped)
+        stop[part] = np.where(stopped, stopping, 1).prod(axis=0)
+        passed[part] = (1 - np.where(at_risk & ~stopped, stopping, 0)).prod(axis=0)
     firsts = np.arange(len(rows))
     if rows.first is not None and (person := rows.spells.person) is not None:
         firsts, by_person = np.flatnonzero(rows.first), np.ones((2, person.max() + 1))
@@ -132,10 +133,10 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
     >>> len(crm.calibration_plot(f))
     2
     """
-    solution, points = solution_of(fit), []
+    solution = solution_of(fit)
     if not isinstance(bins, int) or bins < 1:
         raise CrmError(f"bins is a whole number from 1; got {bins!r}.")
-    sample, gates, titles = solution.problem.sample, len(fit.levels) - 1, []
+    sample, gates = solution.problem.sample, len(fit.levels) - 1
     runs = bands(gates, POOLED_PANELS if has_many_gates(fit.levels) else gates)
     starts, weights = [run.start for run in runs], sample.row_weights
     by_row = np.empty((4, len(runs), len(sample)))
@@ -144,21 +145,21 @@ def calibration_plot(fit: Fit, bins: int = 10, ax: Any = None) -> Any:
         cells = [*amounts.weighted(weights[part]), np.nan_to_num(amounts.stopping)]
         for target, cell in zip(by_row, cells, strict=True):
             target[:, part] = cell if len(runs) == gates else np.add.reduceat(cell, starts)
-    for run, numbers in zip(runs, by_row.swapaxes(0, 1), strict=True):
-        if not (faced := numbers[0] > 0).any():
-            continue
-        at_risk, observed, expected, rank = numbers[:, faced]
+    own_weights = weights / np.where(weights > 0, sample.row_counts, 1)
+
+    def panel(place: int) -> Array:
+        faced = np.flatnonzero(by_row[0, place] > 0)
+        at_risk, observed, expected, rank = by_row[:, place].take(faced, axis=1)
         if fit.event == "continue":
             observed, expected, rank = at_risk - observed, at_risk - expected, -rank
         group = _quantile_bins(rank, at_risk, bins)
-        own_weight = weights[faced] / sample.row_counts[faced]
-        totals = (
-            np.bincount(group, a) for a in (at_risk, expected, observed, at_risk * own_weight)
-        )
-        points.append(_wilson_points(*totals))
-        words = [_run_label(fit.levels, run, fit.event), solution.specification.averaging]
-        titles.append(", ".join(filter(None, words)))
-    return plots.calibration(titles, DOING[fit.event], points, ax)
+        amounts = at_risk, expected, observed, at_risk * own_weights[faced]
+        return _wilson_points(*(np.bincount(group, amount) for amount in amounts))
+
+    places, averaging = np.flatnonzero(by_row[0].any(axis=1)), solution.specification.averaging
+    labels = [_run_label(fit.levels, runs[place], fit.event) for place in places]
+    titles = [f"{label}, {averaging}" if averaging else label for label in labels]
+    return plots.calibration(titles, DOING[fit.event], list(each(panel, places.tolist())), ax)
 
 
 def _wilson_points(size: Array, expected: Array, observed: Array, squares: Array) -> Array:
@@ -177,14 +178,14 @@ def _exposures(solution: Solution, sample: Sample) -> Iterator[tuple[slice, _Exp
     equations = solution.specification.equations
     matrix = solution.problem.design.matrix(sample.data, len(sample))
     gates, weights = np.arange(sample.spells.gates)[:, None], sample.row_weights
-    for part in equations.parts(len(sample)):
+
+    def work(part: slice) -> tuple[slice, _Exposure]:
         spells = sample.spells.take(part)
         at_risk = spells.at_risk(gates) & (weights[part] > 0)
-        stopping = equations.chain(matrix, part).probs("stop")
-        yield (
-            part,
-            _Exposure(at_risk, at_risk & spells.stopped & (spells.exit == gates + 1), stopping),
-        )
+        stopped = at_risk & spells.stopped & (spells.exit == gates + 1)
+        return part, _Exposure(at_risk, stopped, equations.chain(matrix, part).probs("stop"))
+
+    return each(work, equations.parts(len(sample)))
 
 
 def _run_label(levels: Levels, run: slice, event: Event) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -36,17 +37,20 @@ def draw_resamples(rows: Sample, rng: np.random.Generator) -> tuple[Sample, Iter
     weights = scale * base if rescaled else sample.weights
     pull = np.sqrt(1 - units.fraction)[units.stratum]  # a finite population varies less
 
+    any_lone, finite = lone.any(), units.fraction.any()
+
     def resamples() -> Iterator[Sample]:
         for number in count():
             drawn = draw()
-            if lone.any():  # measured from 0, as in the sandwich: its weight has a variance of 1
+            if any_lone:  # measured from 0, as in the sandwich: its weight has a variance of 1
                 drawn = np.where(lone, 2 * rng.integers(2, size=len(lone)), drawn)
             counts = drawn[units.unit] * (sample.row_counts if units.copies is None else 1.0)
-            resample = replace(sample, counts=counts, weights=weights)
-            if units.fraction.any():
+            amounts: dict[str, Any] = {"counts": counts, "weights": weights}
+            if finite:
                 factor = 1 - pull + pull * scale * counts / sample.row_counts
-                resample = replace(sample, weights=base * factor)
-            yield replace(resample, unmerged=partial(_unmerged, rows, pattern, resample, number))
+                amounts = {"counts": sample.counts, "weights": base * factor}
+            unmerged = partial(_unmerged, rows, pattern, number, **amounts)
+            yield replace(sample, unmerged=unmerged, **amounts)
 
     return sample, resamples()
 
@@ -100,15 +104,18 @@ def _drawer(
     return draw
 
 
-def _unmerged(rows: Sample, pattern: Index, resample: Sample, seed: int) -> Sample:
+def _unmerged(
+    rows: Sample, pattern: Index, seed: int, counts: Array | None, weights: Array | None
+) -> Sample:
     """Shares each pattern's draws among its rows, as drawing the rows themselves would have."""
-    weights = None if resample.weights is None else resample.weights[pattern]
     given = np.bincount(pattern, rows.counts)
-    counts = rows.row_counts * (resample.row_counts / given)[pattern]
+    counts = given if counts is None else counts
+    by_row = rows.row_counts * (counts / given)[pattern]
     if rows.cluster is None and rows.counts is None and len(rows) > len(given):
-        rng = np.random.default_rng([seed, int(resample.row_counts @ np.arange(len(given)))])
-        drawn = np.repeat(np.arange(len(given)), resample.row_counts.astype(int))
+        rng = np.random.default_rng([seed, int(counts @ np.arange(len(given)))])
+        drawn = np.repeat(np.arange(len(given)), counts.astype(int))
         places = (np.cumsum(given) - given)[drawn] + rng.integers(given[drawn])
         picked = np.argsort(pattern, kind="stable")[places.astype(int)]
-        counts = np.bincount(picked, minlength=len(rows)).astype(float)
-    return replace(rows, counts=counts, weights=weights, drawn=rows.counts is None)
+        by_row = np.bincount(picked, minlength=len(rows)).astype(float)
+    weights = None if weights is None else weights[pattern]
+    return replace(rows, counts=by_row, weights=weights, drawn=rows.counts is None)

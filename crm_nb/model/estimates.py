@@ -159,8 +159,13 @@ class Estimates(GateTable):
             numbers = {text: _figures(values, noise) for text, values in numbers.items()}
         if "p_value" in source:
             numbers["p"] = np.array([p_value(p) for p in source["p_value"]], object)
-        parts = [self.words, numbers, self._after]
-        return pd.concat([pd.DataFrame(part) for part in parts if part], axis=1)
+        # By position, since a covariate may share its name with another column.
+        names, columns = zip(
+            *self.words.items(), *numbers.items(), *self._after.items(), strict=True
+        )
+        frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+        frame.columns = pd.Index(names, object)
+        return frame
 
 
 def _limits(numbers: Any) -> Array:
