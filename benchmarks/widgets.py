@@ -2,10 +2,12 @@
 
 Reports the kernel's time for a move, then key press to new picture and blank frames in a drag,
 beside `interact` with a matplotlib drawing of the same diagram and table, and beside a widget
-that draws nothing but a number, which shows what Jupyter's own round trip takes.
+that draws nothing but a number, which shows what Jupyter's own round trip takes. An explorer has
+drawn ahead for an arrow key, but not for a jump with Page Up or Page Down.
 """
 
 import argparse
+import random
 import sys
 import tempfile
 from pathlib import Path
@@ -94,6 +96,8 @@ for name, subject, control, *mode in [
 print("(medians, in the kernel)")
 """
 
+SIZE = (1366, 2100)  # of a window that shows all three
+RANDOM = random.Random(0)
 HANDLE = ".noUi-handle, [type=range]"
 # The picture now on screen in an output area, or null when there is none.
 PICTURE = """const picture = area => {
@@ -120,8 +124,9 @@ WATCH_FRAMES = f"""area => {{ {PICTURE}
 
 
 def press(page, area, key):
+    """The pause varies, so that presses fall anywhere between two of the screen's frames."""
     area.locator(HANDLE).first.focus()
-    page.wait_for_timeout(300)
+    page.wait_for_timeout(600 + RANDOM.uniform(0, 50))
     area.evaluate(WATCH_PRESS)
     page.keyboard.press(key)
     return page.evaluate("window.latency")
@@ -142,6 +147,26 @@ def blank_frames(page, area):
     return f"{sum(frames)} of {len(frames)} frames blank in a drag"
 
 
+def compare(notebook, presses):
+    page, steps, jumps = notebook.page, ("ArrowRight", "ArrowLeft"), ("PageUp", "PageDown")
+    cases = {
+        "explore": (notebook.output(0), steps),
+        "explore, a jump": (notebook.output(0), jumps),
+        "interact": (notebook.output(1), steps),
+        "one number": (notebook.output(2), steps),
+    }
+    notebook.output(1).locator("img").wait_for()
+    times = {name: [] for name in cases}
+    for count in range(presses):
+        for name, (area, keys) in cases.items():
+            times[name].append(press(page, area, keys[count % 2]))
+    for name, (area, _) in cases.items():
+        took, ratio = median(times[name]), median(times["interact"]) / median(times[name])
+        print(
+            f"  {name:16} {took:4.0f} ms to the picture ({ratio:.1f}x); {blank_frames(page, area)}"
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--presses", type=int, default=30)
@@ -157,21 +182,12 @@ def main():
         print(notebook.output(0).inner_text())
         lab.close_notebooks()
 
-        notebook = lab.open([EXPLORER, INTERACT, ROUND_TRIP], size=(1366, 2100)).run()
-        page, names = notebook.page, ["explore", "interact", "one number"]
-        areas = {name: notebook.output(position) for position, name in enumerate(names)}
-        areas["interact"].locator("img").wait_for()
-        times = {name: [] for name in areas}
-        for count in range(presses):
-            for name, area in areas.items():
-                times[name].append(press(page, area, "ArrowLeft" if count % 2 else "ArrowRight"))
-        for name, area in areas.items():
-            blank = blank_frames(page, area)
-            print(f"{name:10} {median(times[name]):4.0f} ms from key press to picture; {blank}")
-        print(
-            f"explore is {median(times['interact']) / median(times['explore']):.1f} times as fast"
-        )
-        lab.close_notebooks()
+        for delay in (0, 0.2):
+            print(f"With {1e3 * delay:.0f} ms added to each round trip:")
+            compare(
+                lab.open([EXPLORER, INTERACT, ROUND_TRIP], size=SIZE, delay=delay).run(), presses
+            )
+            lab.close_notebooks()
 
 
 if __name__ == "__main__":

@@ -3,18 +3,21 @@
 The browser numbers its messages. Each carries every edit that the kernel has not yet confirmed,
 and perhaps an action. The kernel answers with the form's HTML, its values and that number. The
 browser takes a value only for a control with no later edit, so typing is never overwritten.
+
+Once things are quiet, a form that `draws_ahead` also sends its views for the next few arrow keys.
 """
 
 import re
 import threading
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
 import anywidget
-from IPython.display import DisplayHandle, display
 from traitlets import Dict, Unicode
 
 from crm_nb.display.progress import reporting_to
@@ -22,17 +25,13 @@ from crm_nb.display.text import latex_text, printable
 from crm_nb.errors import CrmError, show, unknown
 from crm_nb.widgets.actions import Download, Upload
 from crm_nb.widgets.controls import Canvas, Control, Number
+from crm_nb.widgets.outputs import Outputs, snapshot_bundle, view_bundle
 from crm_nb.widgets.page import Alert, Content, Page
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+AHEAD_SECONDS = 0.04  # the longest that drawing ahead may keep a real edit waiting
 
 _STATIC = files("crm_nb.widgets") / "static"
-_MODULES = ("patch.js", "controls.js", "channel.js", "files.js", "touch.js", "form.js")
-# A saved view has no model after a restart. The snapshot after it then hides its complaint.
-_HIDE_DEAD_VIEW = (
-    "<style>.jp-OutputArea-child:has(+.jp-OutputArea-child .crm-snapshot):not(:has(.crm-form))"
-    "{display:none!important}</style>"
-)
+_MODULES = ("patch.js", "controls.js", "touch.js", "ahead.js", "channel.js", "files.js", "form.js")
 
 
 def _script() -> str:
@@ -64,6 +63,9 @@ class Form(anywidget.AnyWidget):
     `error` is what the last change or action raised, `error_source` the name of its control or
     button, and `alert` its message.
 
+    A form may set `draws_ahead` if its view depends only on its values, and `changed` alters
+    nothing but its own attributes and their dicts and lists.
+
     >>> from crm_nb.widgets.controls import Number
     >>> class Square(Form):
     ...     def parts(self):
@@ -78,6 +80,7 @@ class Form(anywidget.AnyWidget):
     _css = (_STATIC / "form.css").read_text("utf-8")
     html = Unicode().tag(sync=True)
     _reply = Dict().tag(sync=True)
+    draws_ahead = False
 
     def __init__(self, values: Mapping[str, Any] | None = None) -> None:
         self.values: dict[str, Any] = dict(values or {})
@@ -91,8 +94,7 @@ class Form(anywidget.AnyWidget):
         self._page = Page(self)
         self._confirmed: dict[str, int] = {}  # each browser view's last message
         self._chunks: dict[tuple[str, str], list[bytes]] = {}
-        self._outputs: list[DisplayHandle] = []
-        self._stored: dict[str, str] = {}
+        self._outputs = Outputs()
         self._lock = threading.RLock()  # messages can arrive on another thread while a cell runs
         html = self._draw()
         super().__init__(html=html, _reply=self._answer())
@@ -194,7 +196,7 @@ class Form(anywidget.AnyWidget):
             for address, (owner, part) in self._page.named.items()
             if isinstance(part, Control)
         }
-        return {"values": values, "confirmed": dict(self._confirmed)}
+        return {"values": values, "confirmed": dict(self._confirmed), "ahead": self.draws_ahead}
 
     def _find(self, address: str) -> tuple["Form", Any]:
         if address not in self._named:
@@ -228,7 +230,11 @@ class Form(anywidget.AnyWidget):
     def _receive(self, _: object, message: dict[str, Any], buffers: list[Any]) -> None:
         with self._lock:
             if message.get("settled"):
-                self._store_snapshot()
+                if ahead := message.get("ahead"):
+                    views = list(self._views_ahead(ahead["name"], ahead["values"]))
+                    self.send(message | {"ahead": {"name": ahead["name"], "views": views}})
+                if self._outputs:
+                    self._outputs.renew(self._snapshot_bundle())
                 return
             view = message["view"]
             confirmed, self._confirmed[view] = self._confirmed.get(view, 0), message["number"]
@@ -247,6 +253,20 @@ class Form(anywidget.AnyWidget):
                 self.error, self.error_source = error, ""
             self.refresh()
 
+    def _views_ahead(self, name: str, values: list[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+        """What each edit would show. A twin takes it, so a running cell never sees a trial."""
+        deadline = time.perf_counter() + AHEAD_SECONDS
+        for value in values:
+            twin = type(self).__new__(type(self))  # with no connection to the browser
+            for key, held in vars(self).items():
+                twin.__dict__.setdefault(key, copy(held) if isinstance(held, dict | list) else held)
+            with twin.showing_errors():
+                twin._edit([(twin, self._find(name)[1], value)], from_browser=True)
+                if not twin.error and not twin.problems:
+                    yield value, {"html": twin._draw(), "values": twin._answer()["values"]}
+            if time.perf_counter() > deadline:
+                return
+
     def _pressed(self, view: str, address: str) -> None:
         result = self._act(address)
         if result is not None and isinstance(self._find(address)[1], Download):
@@ -263,37 +283,14 @@ class Form(anywidget.AnyWidget):
             self._act(message["upload"], message["file"], content)
 
     def _snapshot_bundle(self) -> dict[str, str]:
-        html, text = self.snapshot()
-        return {
-            "text/html": f'<div class="crm-snapshot">{html}</div>',
-            "text/latex": self.printed(),
-            "text/plain": text,
-        }
-
-    def _view_bundle(self) -> dict[str, Any]:
-        return {WIDGET_VIEW: {"version_major": 2, "version_minor": 0, "model_id": self.model_id}}
-
-    def _output_bundle(self) -> dict[str, str]:
-        bundle = self._snapshot_bundle()
-        return bundle | {"text/html": bundle["text/html"] + _HIDE_DEAD_VIEW}
-
-    def _store_snapshot(self) -> None:
-        bundle = self._output_bundle() if self._outputs else {}
-        if bundle != self._stored:
-            self._stored = bundle
-            for output in self._outputs:
-                output.update(bundle, raw=True)
+        return snapshot_bundle(*self.snapshot(), self.printed())
 
     def _ipython_display_(self, **_: object) -> None:
-        """Two outputs: the live view, and a snapshot that it hides and keeps up to date."""
-        self._store_snapshot()
-        self._stored = self._output_bundle()
         _, metadata = super()._repr_mimebundle_() or ({}, {})  # Colab finds its manager here
-        display(self._view_bundle() | {"text/plain": ""}, metadata=metadata, raw=True)
-        self._outputs.append(display(self._stored, raw=True, display_id=True))
+        self._outputs.add(self.model_id, metadata, self._snapshot_bundle())
 
     def _repr_mimebundle_(self, **_: Any) -> Any:
-        return self._view_bundle() | self._snapshot_bundle()
+        return view_bundle(self.model_id) | self._snapshot_bundle()
 
     def __repr__(self) -> str:
         return printable(self.snapshot()[1])

@@ -1,5 +1,7 @@
 """Displays and explorers as a user meets them, in JupyterLab."""
 
+import re
+
 import nbformat
 import pytest
 from playwright.sync_api import expect
@@ -113,13 +115,10 @@ while not pathlib.Path("finish").exists():
 @pytest.mark.parametrize("delay", [0, 0.2])
 def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
     notebook = open_notebook([GATES.format(levels=None), BUSY], delay=delay)
-    finish = notebook.path.with_name("finish")
-    finish.unlink(missing_ok=True)
     notebook.run_cell(0)
     form = notebook.page.locator(".crm-form")
     expect(form).to_have_attribute("aria-busy", "false")
-    notebook.run_cell(1)
-    expect(notebook.output(1)).to_contain_text("busy")
+    finish = keep_busy(notebook, 1)
     for level, count in zip("ABC", ["12", "7", "2"], strict=True):
         type_in(form, f"People at {level}", count, pause=60)
     expect(form).to_contain_text("Waiting for Python")
@@ -130,6 +129,76 @@ def test_counts_typed_while_the_kernel_is_busy_all_arrive(open_notebook, delay):
     for level, count in zip("ABCD", ["12", "7", "2", "1"], strict=True):
         expect(box(form, f"People at {level}")).to_have_value(count)
     expect(form).not_to_contain_text("Waiting for Python")
+
+
+HEAR_AHEAD = """() => {
+  window.drawnAhead = false;
+  const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+  kernel.iopubMessage.connect((_, message) => {
+    if (message.content.data?.content?.ahead) window.drawnAhead = true;
+  });
+}"""
+
+
+def focus_until_drawn_ahead(control):
+    control.page.evaluate(HEAR_AHEAD)
+    control.focus()
+    control.page.wait_for_function("window.drawnAhead")
+
+
+def keep_busy(notebook, position):
+    """Returns the file whose making ends it."""
+    finish = notebook.path.with_name("finish")
+    finish.unlink(missing_ok=True)
+    notebook.run_cell(position)
+    expect(notebook.output(position)).to_contain_text("busy")
+    return finish
+
+
+@pytest.mark.parametrize(
+    ("role", "name"),
+    [("slider", "^Gate 1"), ("slider", "^Stream at Gate 1"), ("textbox", "^Gate 1")],
+)
+def test_arrow_keys_need_no_answer_for_a_few_steps(open_notebook, role, name):
+    notebook = open_notebook([GATES.format(levels=None), BUSY], delay=0.2)
+    notebook.run_cell(0)
+    form, keyboard = notebook.page.locator(".crm-form"), notebook.page.keyboard
+    expect(form).to_have_attribute("aria-busy", "false")
+    control = form.get_by_role(role, name=re.compile(name))
+    focus_until_drawn_ahead(control)
+    finish = keep_busy(notebook, 1)
+    control.focus()
+    for key, ending in [("Up", 39), ("Up", 38), ("Down", 39), ("Down", 40), ("Down", 41)]:
+        keyboard.press(f"Arrow{key}")
+        expect(row(form, 0).last).to_have_text(f"0.{ending}00")
+        expect(box(form, "People at A")).to_have_value(str(ending))
+    for _ in range(6):  # past the last that was drawn
+        keyboard.press("ArrowDown")
+    expect(row(form, 0).last).to_have_text("0.4400")
+    finish.touch()
+    expect(row(form, 0).last).to_have_text("0.4700")
+
+
+@pytest.mark.parametrize("by", ["hand", "Python"])
+def test_what_was_drawn_ahead_is_dropped_after_another_change(open_notebook, by):
+    explore = "import crm_nb as crm\n(e := crm.explore(crm.Gates.from_counts([40, 30, 20, 10])))"
+    notebook = open_notebook([explore, "e.controls['gate 2'].value = 0", BUSY])
+    notebook.run_cell(0)
+    form = notebook.page.locator(".crm-form")
+    expect(form).to_have_attribute("aria-busy", "false")
+    handle = form.get_by_role("slider", name=re.compile("^Gate 1"))
+    focus_until_drawn_ahead(handle)
+    if by == "hand":
+        box(form, "Gate 2").fill("0")
+    else:
+        notebook.run_cell(1)
+    expect(row(form, 1).last).to_have_text("0.6000")
+    finish = keep_busy(notebook, 2)
+    handle.press("ArrowRight")
+    expect(form).to_contain_text("Waiting for Python")
+    expect(row(form, 1).last).to_have_text("0.6000")
+    finish.touch()
+    expect(row(form, 1).last).to_have_text("0.6100")
 
 
 def test_a_late_answer_does_not_spoil_a_box_that_was_just_selected(open_notebook):

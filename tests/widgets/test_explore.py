@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import crm_nb as crm
+from crm_nb.widgets.controls import Number
 
 SCHOOL = crm.Gates.from_counts([40, 30, 20, 10])
 DOUBLING = crm.Model([-1, 0], {"x": np.log(2)}, event="stop")
@@ -276,3 +277,34 @@ def test_anything_else_is_refused():
         crm.explore(DOUBLING, mode="sample")
     with pytest.raises(crm.CrmError, match='Did you mean "sample"'):
         crm.explore(SCHOOL, mode="samples")
+
+
+def drawn_ahead(explorer, name, values):
+    sent = []
+    explorer.send = sent.append
+    explorer._handle_custom_msg({"settled": True, "ahead": {"name": name, "values": values}}, [])
+    return dict(sent[0]["ahead"]["views"])
+
+
+@pytest.mark.parametrize("kind", ["gates", "model", "fit", "selection"])
+def test_a_view_drawn_ahead_is_the_later_answer_and_changes_nothing(kind, fit):
+    subject = {"gates": SCHOOL, "fit": fit}.get(kind, DOUBLING)
+    mode = kind if kind == "selection" else "diagram"
+    explorer, untouched = crm.explore(subject, mode), crm.explore(subject, mode)
+    names = [name for name, (_, part) in explorer._named.items() if isinstance(part, Number)]
+    assert explorer.draws_ahead and names
+    for number, name in enumerate(names, 1):
+        state = explorer.state
+        ahead = drawn_ahead(explorer, name, ["1", "0"])["1"]
+        assert explorer.state is state and explorer.values == untouched.values
+        for each in (explorer, untouched):
+            each._handle_custom_msg(
+                {"view": "", "number": number, "edits": [(name, "1", number)]}, []
+            )
+            assert ahead == {"html": each.html, "values": each._reply["values"]}
+
+
+def test_a_refused_value_is_not_drawn_ahead():
+    explorer = crm.explore(SCHOOL)
+    assert drawn_ahead(explorer, "count A", ["-1"]) == {}
+    assert not explorer.problems

@@ -69,6 +69,7 @@ class Explorer(Form):
     """
 
     state: Any
+    draws_ahead = True
     hint = ""  # how to work the picture
 
     def __init__(self) -> None:

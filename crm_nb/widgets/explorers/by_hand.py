@@ -38,6 +38,7 @@ class Attempt(NamedTuple):
 class ByHandExplorer(Explorer):
     """`state` is the Model that the sliders describe, and `logliks` its log-likelihood by gate."""
 
+    draws_ahead = False  # the best attempt so far depends on the way taken
     hint = "Move the sliders to raise the log-likelihood, towards 0. Then reveal the best fit."
 
     def __init__(self, fit: Fit) -> None:

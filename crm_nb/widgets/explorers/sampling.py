@@ -34,6 +34,8 @@ STARTING_SECONDS = 1.2  # from the first runner's start to the last one's
 class SampleExplorer(Explorer):
     """`state` is the latest sample, and `samples` has the counts of all, a row for each."""
 
+    draws_ahead = False  # a new size draws a sample
+
     def __init__(self, truth: Gates) -> None:
         if len(truth.levels) > MOST_DETAILED_LEVELS:
             raise CrmError(

@@ -1,4 +1,5 @@
 // A view of a form: shows the kernel's HTML, and reports edits and presses.
+import { nextValues } from "./ahead.js";
 import { Channel } from "./channel.js";
 import { moved, readControl, stepped, writeControl } from "./controls.js";
 import { download, upload } from "./files.js";
@@ -25,13 +26,18 @@ class View {
     this.root.append(this.body, this.notice);
     el.style.minWidth = "0"; // so that it can shrink in a row of widgets
     el.append(this.root);
-    this.channel = new Channel(model, (waiting) => this.showWaiting(waiting));
+    this.channel = new Channel(
+      model,
+      (waiting) => this.showWaiting(waiting),
+      () => this.wanted(),
+    );
     this.widths = new Map();
     this.resizes = new ResizeObserver(() => this.measure());
     this.resizes.observe(this.root);
     for (const type of ["input", "change", "focusout", "click", "keydown", "submit"]) {
       this.root.addEventListener(type, (event) => this[type](event));
     }
+    this.root.addEventListener("focusin", () => this.wanted() && this.channel.settleSoon());
     this.root.addEventListener("toggle", (event) => this.toggle(event), true);
     listenToPictures(
       this.root,
@@ -42,8 +48,12 @@ class View {
 
   update() {
     this.channel.receive();
-    if (this.html !== this.model.get("html")) {
-      this.html = this.model.get("html");
+    this.show();
+  }
+
+  show() {
+    if (this.html !== this.channel.html) {
+      this.html = this.channel.html;
       const focused = this.focusedControl();
       const template = Object.assign(document.createElement("template"), { innerHTML: this.html });
       patchChildren(this.body, template.content);
@@ -55,11 +65,11 @@ class View {
     }
   }
 
-  writeValues(only) {
+  writeValues() {
     for (const control of this.body.querySelectorAll("[data-name]")) {
       const { name } = control.dataset;
       const value = this.channel.value(name);
-      if (value !== undefined && (only ?? name) === name) writeControl(control, value);
+      if (value !== undefined) writeControl(control, value);
     }
   }
 
@@ -125,7 +135,13 @@ class View {
   report(name, value) {
     this.lastPress = undefined;
     this.channel.edit(name, value);
-    this.writeValues(name);
+    this.show();
+  }
+
+  wanted() {
+    const element = document.activeElement;
+    if (!this.model.get("_reply").ahead || !this.body.contains(element)) return undefined;
+    return nextValues(element, (name) => this.channel.value(name));
   }
 
   /** The same press again, with nothing changed, is a slip while the first is recent or undone. */
@@ -213,7 +229,9 @@ function render({ model, el }) {
   const update = () => view.update();
   const hear = (message, buffers) => {
     if ("say" in message) view.showProgress(message.say);
-    if (message.download && message.view === view.channel.view) download(message.download, buffers);
+    if (message.view !== view.channel.view) return;
+    if (message.download) download(message.download, buffers);
+    if (message.ahead) view.channel.receiveAhead(message);
   };
   model.on("change:html", update);
   model.on("change:_reply", update);

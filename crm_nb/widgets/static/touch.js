@@ -5,7 +5,7 @@ import { clamp } from "./controls.js";
 
 const DRAG_THRESHOLD = 3; // pixels; less is a click
 const KEY_STEP = 0.01;
-const PAGE_STEP = 0.1;
+const PAGE_STEPS = 10;
 
 function addressOf(element, name) {
   return (element.closest("[data-scope]")?.dataset.scope ?? "") + name;
@@ -13,6 +13,17 @@ function addressOf(element, name) {
 
 function probabilityText(number) {
   return String(Number(clamp(number, 0, 1).toFixed(2)));
+}
+
+function present(grip, get) {
+  const typed = Number.parseFloat(get(addressOf(grip, grip.dataset.drag)));
+  return typed >= 0 && typed <= 1 ? typed : Number(grip.getAttribute("aria-valuenow"));
+}
+
+/** The address of a grip's control, and its value after some presses of an arrow key. */
+export function steppedGrip(grip, get, steps) {
+  const value = probabilityText(present(grip, get) + steps * KEY_STEP);
+  return [addressOf(grip, grip.dataset.drag), value];
 }
 
 /** `get` and `set` read and change a control by its address. */
@@ -23,17 +34,12 @@ export function listenToPictures(root, get, set) {
     set(addressOf(element, element.dataset.set), element.dataset.to);
   }
 
-  function present(grip) {
-    const typed = Number.parseFloat(get(addressOf(grip, grip.dataset.drag)));
-    return typed >= 0 && typed <= 1 ? typed : Number(grip.getAttribute("aria-valuenow"));
-  }
-
   root.addEventListener("pointerdown", (down) => {
     dragged = false;
     const grip = down.target.closest("[data-drag]");
     if (!grip || down.button !== 0) return;
     const address = addressOf(grip, grip.dataset.drag);
-    const start = present(grip);
+    const start = present(grip, get);
     const span = Number(grip.dataset.span);
     const drag = new AbortController();
     const options = { signal: drag.signal };
@@ -55,18 +61,18 @@ export function listenToPictures(root, get, set) {
 
   root.addEventListener("keydown", (event) => {
     const { target, key } = event;
-    const change = {
-      ArrowUp: KEY_STEP,
-      ArrowRight: KEY_STEP,
-      ArrowDown: -KEY_STEP,
-      ArrowLeft: -KEY_STEP,
-      PageUp: PAGE_STEP,
-      PageDown: -PAGE_STEP,
-      Home: -1,
-      End: 1,
+    const steps = {
+      ArrowUp: 1,
+      ArrowRight: 1,
+      ArrowDown: -1,
+      ArrowLeft: -1,
+      PageUp: PAGE_STEPS,
+      PageDown: -PAGE_STEPS,
+      Home: -1 / KEY_STEP,
+      End: 1 / KEY_STEP,
     }[key];
-    if (target.dataset.drag && change) {
-      set(addressOf(target, target.dataset.drag), probabilityText(present(target) + change));
+    if (target.dataset.drag && steps) {
+      set(...steppedGrip(target, get, steps));
     } else if (target.dataset.set && (key === "Enter" || key === " ")) {
       choose(target);
     } else {
