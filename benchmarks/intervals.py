@@ -83,6 +83,11 @@ def stratified(rng, truth):
     return data.assign(s=data["c"] % 4), options | {"strata": "s"}
 
 
+def one_large(rng, truth):
+    cluster = np.maximum(np.arange(3_000) // 20 - 49, 0)
+    return population(rng, truth, len(cluster), cluster), {"cluster": "c"}
+
+
 def subpopulation(rng, truth):
     """It lies in 6 of 30 strata, which have two clusters each."""
     data, options = clustered(60, rng, truth, 5 * PEOPLE)
@@ -109,6 +114,7 @@ DESIGNS = {
     "50 clusters of 200 that differ in x": partial(
         clustered, 50, size=10_000, shared=0.0, x_shared=0.8
     ),
+    "a third of 3,000 in one cluster, the rest in 100": one_large,
 }
 
 

@@ -21,6 +21,9 @@ from crm_nb.core.units import Units
 # S, as multiples of the sampling variance of an average cluster's own estimates.
 COEFFICIENTS_DIFFER = 1.0
 LEVELS_DIFFER = 20.0  # more, for a shift of all the gates at once
+# S shrinks for a cluster of over this many average ones. Its shift is in both the estimate and the
+# error, and so cancels from t.
+LARGEST = 3.0
 
 DECISIVE = 1 - 1e-6  # the share of a direction's information at which one cluster decides it
 SLIGHT = 0.04  # a smaller share of a direction hardly lowers its degrees of freedom
@@ -120,7 +123,9 @@ def _leverage(
         differing = COEFFICIENTS_DIFFER * np.diag(shares**2) + LEVELS_DIFFER * np.outer(
             shift, shift
         )
-        spread = np.linalg.cholesky(np.diag(shares) + clusters * differing)
+        times_average = clusters * float(shift @ (basis.T @ level))
+        differing *= clusters * LARGEST / max(times_average, LARGEST)
+        spread = np.linalg.cholesky(np.diag(shares) + differing)
         moves, size = root @ basis * np.sqrt(1 - units.fraction[stratum]), units.sampled[stratum]
         centring = 1 / size if len(units.sampled) > 1 and size > 1 else 0
         parts.append(Part(moves, basis, shares, spread, stratum, centring))

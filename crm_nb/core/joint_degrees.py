@@ -2,16 +2,16 @@
 
 Hotelling's T^2 is exact for equal clusters. Matching its moments, as Tipton and Pustejovsky (2015)
 do, almost never rejects when they are unequal. So CR2 is simulated under the working model, and
-T^2 gets the degrees of freedom that give the same critical value.
+T^2 gets the degrees of freedom that give the same critical value. Moments serve for large tests.
 """
 
 import numpy as np
 from scipy import special
 
 from crm_nb.core.algebra import Array, row_lengths
-from crm_nb.core.leverage import MATCHED_TAIL, Leverage
+from crm_nb.core.leverage import LEAST_DF, MATCHED_TAIL, Leverage
 
-SPARE_DF = 30  # with this many beyond the number of estimates, their average is close enough
+SPARE_DF = 30  # with this many beyond the number of estimates, moments are close enough
 MOST_TERMS = 1_000  # clusters x estimates that are simulated
 CELLS, DRAWS = 1_000_000, (1_000, 5_000)  # in a simulation, and its fewest and most draws
 BISECTIONS = 24
@@ -19,12 +19,14 @@ BISECTIONS = 24
 
 def joint_df(leverage: Leverage, estimate: Array, design_df: float) -> float:
     """From the number of estimates, which `leverage` is about, to the design's."""
-    count, leverage = len(estimate), _standardised(leverage, estimate)
-    average = leverage.degrees(lambda root: row_lengths(root.reshape(1, -1)), design_df)
-    average = float(np.ravel(average)[0])
-    if count == 1 or average > count + SPARE_DF or not 0 < count * len(leverage.parts) < MOST_TERMS:
-        return max(average, count)
-    left = _unexplained(leverage, design_df)
+    if (count := len(estimate)) == 1:
+        return float(np.ravel(leverage.degrees(row_lengths, design_df))[0])
+    contrasts = _uncorrelated(leverage)
+    leverage = leverage.mapped(lambda root: contrasts @ root)
+    by_moments = float(np.clip(_moment_df(leverage, design_df), count, design_df))
+    if by_moments > count + SPARE_DF or not 0 < count * len(leverage.parts) < MOST_TERMS:
+        return by_moments
+    left = _unexplained(_in_fixed_axes(leverage, contrasts @ estimate), design_df)
     critical = _critical_value(left, count)
     dfs = np.geomspace(count, design_df, 500)
     spare = dfs - count + 1
@@ -32,12 +34,31 @@ def joint_df(leverage: Leverage, estimate: Array, design_df: float) -> float:
     return float(np.interp(-np.log(critical), -np.log(hotelling), dfs))
 
 
-def _standardised(leverage: Leverage, estimate: Array) -> Leverage:
-    """Uncorrelated contrasts, which are the same however the rows and terms were ordered."""
-    roots = [leverage.rest, *(part.working for part in leverage.parts)]
-    whitening = np.linalg.pinv(np.asarray(np.linalg.qr(np.hstack(roots).T, mode="r")).T)
-    variances = [(own := whitening @ root) @ own.T for root in roots]
-    axes = np.linalg.eigh(np.sum([own @ own for own in variances], axis=0))[1].T @ whitening
+def _uncorrelated(leverage: Leverage) -> Array:
+    """The contrasts of the estimates that have the identity as their working variance."""
+    root = np.hstack([leverage.rest, *(part.working for part in leverage.parts)])
+    return np.linalg.pinv(np.asarray(np.linalg.qr(root.T, mode="r")).T)
+
+
+def _moment_df(leverage: Leverage, design_df: float) -> float:
+    """k (k + 1) / the sum of the variances of CR2's elements, for k uncorrelated estimates."""
+
+    def variances(root: Array, df: float) -> float:
+        products = root.T @ root
+        return float(products.trace() ** 2 + np.square(products).sum()) / max(df, LEAST_DF)
+
+    total = variances(leverage.rest, design_df)
+    for part in leverage.parts:
+        if size := np.square(part.working).sum():
+            total += variances(part.working, 1 - np.square(part.levered).sum() / size)
+    count = len(leverage.rest)
+    return count * (count + 1) / total
+
+
+def _in_fixed_axes(leverage: Leverage, estimate: Array) -> Leverage:
+    """Turned so that the simulation is the same, however the rows and terms were ordered."""
+    variances = np.array([part.working @ part.working.T for part in leverage.parts])
+    axes = np.linalg.eigh((variances @ variances).sum(axis=0))[1].T
     axes *= np.where(axes @ estimate < 0, -1, 1)[:, None]
     return leverage.mapped(lambda root: axes @ root)
 

@@ -20,7 +20,9 @@ Linear = Callable[[Array], Array]  # acts on a root, which has a row for each es
 
 MOST_OF_AN_AVERAGE = 0.4  # the share of its variance past which one cluster decides an average
 MATCHED_TAIL = 0.05  # the two-sided p at which t and Z / sqrt(Q) agree
-ANGLES, NEWTON_STEPS = 12, 3
+ANGLES, NEWTON_STEPS = 8, 3
+NEARLY_ALL = 0.98  # of the design's degrees of freedom, where Satterthwaite's value will do
+MOST_SHARES = 50  # smaller ones than these join the rest
 LEAST_DF = 0.01  # of one cluster
 
 
@@ -107,24 +109,30 @@ class Leverage:
             parameters, people = np.square([lengths(root) for root in self.mix])
             shares *= _ratio(parameters, parameters + people)
         own_df = np.maximum(1 - _ratio(levered, working), LEAST_DF)
+        if len(shares) > MOST_SHARES:
+            largest = np.argpartition(shares, -MOST_SHARES, axis=0)[-MOST_SHARES:]
+            shares, own_df = (np.take_along_axis(each, largest, 0) for each in (shares, own_df))
         left = np.maximum(1 - shares.sum(axis=0, keepdims=True), 0)
         dfs = np.concatenate([own_df, np.full(left.shape, design_df)])
-        return np.minimum(matching_df(np.concatenate([shares, left]), dfs), design_df)
+        return matching_df(np.concatenate([shares, left]), dfs, design_df)
 
 
-def matching_df(shares: Array, dfs: Array) -> Array:
+def matching_df(shares: Array, dfs: Array, most: float = np.inf) -> Array:
     """Of the t with the critical value of Z / sqrt(Q), for Q = sum of share x chi-squared / df.
 
     The first axis is summed over. Newton's method on log p and log t^2 starts from Satterthwaite's
     value, which is too large when the shares are uneven.
     """
     inverse_dfs, log_squares = _critical_values()
-    scales = shares / dfs
-    log_square = np.interp((shares * scales).sum(axis=0), inverse_dfs, log_squares)
-    for _ in range(NEWTON_STEPS):
+    found = 1 / (shares * shares / dfs).sum(axis=0)
+    low = found < NEARLY_ALL * most
+    scales, dfs = np.ascontiguousarray([shares[:, low] / dfs[:, low], dfs[:, low]])
+    log_square = np.interp(1 / found[low], inverse_dfs, log_squares)
+    for _ in range(NEWTON_STEPS if low.any() else 0):
         tail, slope = _tail(scales * np.exp(log_square), dfs)
         log_square -= np.log(tail / MATCHED_TAIL) * tail / slope
-    return 1 / np.interp(log_square, log_squares, inverse_dfs)
+    found[low] = 1 / np.interp(log_square, log_squares, inverse_dfs)
+    return np.minimum(found, most)
 
 
 def _tail(scales: Array, dfs: Array) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from crm_nb.core.units import Moments, RowValues, Units
 from crm_nb.core.variance import Variance
 
 # A cluster is heavy when it has over 1 / FEW of the total leverage, or over HEAVY of a parameter's.
-FEW, HEAVY = 250, 0.25
+FEW, HEAVY = 250, 0.1
 PROBES = 24  # random directions that estimate leverage
 
 

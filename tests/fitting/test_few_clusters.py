@@ -95,6 +95,24 @@ def test_a_joint_test_of_nothing_rejects_one_time_in_twenty():
     assert 0.02 <= np.mean(np.array(p_values) < 0.05) <= 0.08
 
 
+def test_many_groups_of_a_few_clusters_each():
+    """Each group's error rests on its own five clusters, however many there are in all."""
+    rng, p_values = np.random.default_rng(0), []
+    cluster = np.repeat(range(300), 40)
+    for _ in range(8):
+        data = pd.DataFrame({"y": rng.integers(2, size=len(cluster)), "c": cluster})
+        f = fit("y ~ C(g)", data.assign(g=cluster // 5), cluster="c")
+        p_values.append(crm.check_terms(f).to_frame().p_value[0])
+    assert 7.5 < np.median(f.solution.variance.errors().df) <= 8
+    assert min(p_values) > 0.01 and 0.2 < np.median(p_values) < 0.9
+
+
+def test_one_large_cluster_among_many_widens_intervals_only_somewhat():
+    data = oracle.people(3_000).assign(c=lambda d: np.maximum(d.index // 20 - 49, 0))
+    frame = fit("y ~ x + t", data, cluster="c").confint().to_frame()
+    assert 2.2 < ((frame.upper - frame.estimate) / frame.se).median() < 3.2
+
+
 @pytest.mark.parametrize("clusters", [200, 1_500])
 def test_many_clusters_change_nothing_noticeably(clusters):
     data = oracle.people(6_000).assign(c=lambda d: d.index % clusters)
