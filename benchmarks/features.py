@@ -41,6 +41,8 @@ def features(data):
     design = data.assign(c=np.arange(len(data)) % (len(data) // 50), w=1 + data.index % 7)
     separated = data.assign(x1=(data["y"] == 3) * (data.index % 50 == 0))
     common = fit(data, common=True)
+    spells = data.assign(time=data["y"] + 1, event=data.index % 3 > 0)
+    timed = crm.fit("Surv(time, event) ~ x0 + x1", spells, event="stop", common=True)
     return {
         "fit": lambda: fit(data).se,
         "fit, weights and clusters": lambda: fit(design, weights="w", cluster="c").se,
@@ -63,6 +65,8 @@ def features(data):
         "calibration_plot": lambda: pyplot.close(crm.calibration_plot(f)[0].figure),
         "plot": lambda: pyplot.close(f.plot("x1")[0].figure),
         "summary and odds ratios as HTML": lambda: f._repr_html_() + f.odds_ratios().to_html(),
+        "sensitivity, one SD": lambda: crm.sensitivity(common, sd=[1]),
+        "median_time": lambda: crm.median_time(timed),
         "opening an explorer": lambda: crm.explore(f),
         "regression_table as Word": lambda: crm.regression_table([common, f]).to_bytes(".docx"),
     }

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from crm_nb.widgets.workbench import workbench
     from crm_nb.worksheets import Question, mark, worksheet, write_quiz, write_worksheets
 
+__version__ = "0.2.0"
+
 # These need ipywidgets, which is slow to import and of no use to a script.
 _ON_FIRST_USE = {
     "explore": "crm_nb.widgets.explore",

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -80,3 +81,8 @@ def test_a_module_reads_no_private_name_of_another(path):
     # Named tuples and Jupyter's display protocol spell public names with an underscore.
     private = {name for name in read if name.startswith("_") and not name.endswith("_")}
     assert private - own - {"_replace", "_fields", "_asdict"} == set()
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+    assert crm.__version__ == project["project"]["version"]

@@ -148,14 +148,14 @@ class Chain:
         gates, weights = len(self.eta), weights[..., None, :]
         gradient = np.zeros((gates + (kind not in GATE_KINDS), gates, len(x)))
         if earlier is not None:
-            earlier, slope = _flat(earlier * weights), _flat(self.slope)
+            earlier, slope = flat(earlier * weights), flat(self.slope)
             for run in chunks(gates, GATES_AT_ONCE):
                 later = earlier[run.start + 1 :]
-                gradient[run.start + 1 :, run] = _triple_product(later, slope[run], x)
+                gradient[run.start + 1 :, run] = triple_product(later, slope[run], x)
             gradient[np.triu_indices(len(gradient), 0, gates)] = 0
         if own is not None:
             own *= weights if weights.ndim == 2 else weights[:gates]
-            gradient[np.arange(gates), np.arange(gates)] = _flat(own) @ x.T
+            gradient[np.arange(gates), np.arange(gates)] = flat(own) @ x.T
         return gradient
 
     def errors(self, kind: str, predictor_errors: Callable[[Array], Iterator[Array]]) -> Array:
@@ -250,37 +250,12 @@ class Chain:
         return values
 
 
-def gate_parts(start: Chain, end: Chain, weights: Array, worth: Array, *xs: Array) -> list[Array]:
-    """Splits the change in the mean of `worth`: each gate's part by row, and their sum's gradient.
-
-    part[g] = reach under `start` x the change in P(continue) at g x the gain from passing under
-    `end`. `xs` are the two sides' columns, as for `Chain.gradient`.
-    """
-    gates, before, after = len(start.eta), start.continuing, end.continuing
-    gain = np.diff(worth)[:, None, None] * np.ones(after.shape)
-    for gate in range(gates - 2, -1, -1):
-        gain[gate] += after[gate + 1] * gain[gate + 1]
-    parts = start.reach[:-1] * (after - before) * gain
-    reach, weighted = start.reach[:-1] * weights, parts * weights
-    carried = reach * (after - before)
-    gradient = np.zeros((gates, gates, len(xs[0])))
-    for gate in range(gates):
-        # A gate moves the parts from its own onwards through reach, and those up to it by gain.
-        onwards = weighted[gate:] * start.slope[gate]
-        onwards[0] = -reach[gate] * gain[gate] * before[gate] * start.slope[gate]
-        gradient[gate:, gate] += _flat(onwards) @ xs[0].T
-        earlier = np.concatenate([carried[:gate], reach[gate, None]])
-        earlier *= after[gate] * end.slope[gate] * gain[gate]
-        gradient[: gate + 1, gate] += _flat(earlier) @ xs[1].T
-        carried[:gate] *= after[gate]
-    return [parts.sum(axis=1), gradient]
-
-
-def _flat(cells: Array) -> Array:
+def flat(cells: Array) -> Array:
+    """Nodes and rows as one axis."""
     return cells.reshape(len(cells), cells.shape[1] * cells.shape[2])
 
 
-def _triple_product(first: Array, second: Array, third: Array) -> Array:
+def triple_product(first: Array, second: Array, third: Array) -> Array:
     """The sum over rows of first[i] x second[j] x third[k], multiplying out the smaller pair."""
     rows = third.shape[1]
     if len(first) <= len(third):

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 
 from crm_nb.core.algebra import Array
+from crm_nb.core.gate_parts import gate_parts
 from crm_nb.core.parallel import chunks
-from crm_nb.core.probabilities import check_kind, gate_parts
+from crm_nb.core.probabilities import check_kind
 from crm_nb.design.derivatives import either_side
 from crm_nb.design.factors import Data
 from crm_nb.design.matrix import Matrix

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pandas as pd
@@ -95,6 +97,24 @@ def test_decompose(options):
     assert total["estimate"] == pytest.approx(
         (f.at(t=1).category_probs - f.at(t=0).category_probs) @ WORTH
     )
+
+
+def test_decompose_over_many_gates():
+    """Gates are taken a few at a time, so some parts depend on gates in another batch."""
+    worth, data = (
+        np.arange(21) ** 1.5,
+        DATA.assign(y=np.random.default_rng(0).permutation(len(DATA)) % 21),
+    )
+    f = fit("y ~ x + t", data, common=True)
+
+    def parts(params):
+        other = crm.Fit(replace(f.solution))
+        other.solution.__dict__["specification"] = replace(f.specification, params=params)
+        return crm.decompose(other, "t", worth).to_frame()["estimate"].to_numpy()
+
+    slopes = oracle.jacobian(parts, f.params.to_numpy(), 1e-4)
+    se = np.sqrt(np.diag(slopes @ f.vcov.to_numpy() @ slopes.T))
+    assert_allclose(crm.decompose(f, "t", worth).to_frame()["se"], se, rtol=1e-5)
 
 
 def test_effects_pass_through_every_term():
