@@ -21,6 +21,7 @@ LEAST_GAIN = 0.01  # of what the slope promises; a step to an equal value could 
 RIDGE = 1e-10
 NO_GAIN = 1e-12  # a Newton decrement
 SLIGHT_GAIN = 1e-7  # one so small that adding half of it to the value leaves no error to speak of
+MANY_CELLS = 1_000_000  # rows x gates
 PROVES_FINITE = 1e-3  # under separation some linear predictor always moves by at least 1/700
 
 
@@ -145,8 +146,9 @@ def constrained_step(factor: Cholesky, score: Array, fixed: Array) -> tuple[Arra
 
 
 def usual_tolerance(likelihood: Likelihood) -> float:
-    """Always under PROVES_FINITE. It grows with the columns, as the bound on a move gets slack."""
-    return 1e-6 * min(max(likelihood.row_width, 4), 100)
+    """Always under PROVES_FINITE. The bound on a move gets slack with more columns and rows."""
+    large = likelihood.rows * likelihood.spells.gates > MANY_CELLS
+    return (2e-6 if large else 1e-6) * min(max(likelihood.row_width, 4), 100)
 
 
 def _climb(

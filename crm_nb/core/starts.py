@@ -26,6 +26,7 @@ THINNING = 17  # a prime, so that periodic data are still covered
 ROWS_PER_COLUMN = 100  # what a subsample keeps of each gate's risk set
 FEWEST_ALIKE = 10  # and of those with each ending
 ROUGHLY = 0.3  # the tolerance of a subsample's fit
+MARGIN = 0.5  # of the tolerance, which the foretold step must be under
 STALE = 1.0  # after a longer move, the curvature is measured again
 MOST_SWEEPS, MOST_FRESH = 15, 4
 SETTLED, ASTRAY = 3e-4, 0.02  # a resample's last step, in standard units
@@ -69,9 +70,11 @@ def _refine(
             continue
         steps.append(step)
         targets.append(params + step)
-        mix = np.linalg.lstsq(np.diff(steps, axis=0).T, step)[0] if steps[1:] else np.zeros(0)
+        changes = np.diff(steps, axis=0)
+        pulls = changes @ factor.information  # so that a parameter counts by its information
+        mix = np.linalg.lstsq(pulls @ changes.T, pulls @ step)[0] if steps[1:] else np.zeros(0)
         params = targets[-1] - mix @ np.diff(targets, axis=0)
-        if last < np.inf and drift * drift / last < tolerance * 0.7:  # the next step, foretold
+        if last < np.inf and drift * drift / last < tolerance * MARGIN:  # the next step, foretold
             break
         if drift > STALE and subsample is not None:
             factor = None
