@@ -1,6 +1,6 @@
 """Degrees of freedom for a test of several estimates whose errors rest on few clusters.
 
-Hotelling's T^2 is exact for equal clusters. Matching its moments, as Tipton and Pustejovsky (2015)
+Hotelling's T^2 is exact for equal clusters. Matching its moments, as Pustejovsky and Tipton (2018)
 do, almost never rejects when they are unequal. So CR2 is simulated under the working model, and
 T^2 gets the degrees of freedom that give the same critical value. Moments serve for large tests.
 """

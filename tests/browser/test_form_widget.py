@@ -100,6 +100,16 @@ def test_python_opens_a_fold_and_a_lazy_box_reports_on_leaving(demo):
     expect(demo.locator("#state")).to_contain_text(r"'more': False, 'notes': 'a\nb'")
 
 
+def test_a_fold_stays_open_when_another_edit_follows_at_once(demo):
+    """A busy browser tells of a fold's opening only after the next input."""
+    demo.get_by_label("Tick").evaluate(
+        "tick => { tick.form.querySelector('summary').click(); tick.click() }"
+    )
+    expect(demo.locator("#state")).to_contain_text("'tick': True, 'more': True")
+    demo.get_by_text("More", exact=True).press("Enter")
+    expect(demo.get_by_label("Notes")).to_be_hidden()
+
+
 def test_files_go_both_ways(demo, tmp_path):
     file = tmp_path / "large.bin"
     for content in (bytes(range(251)) * 50_000, b""):

@@ -183,7 +183,14 @@ class View {
     if (kind === "fold") this.edit(name, target.open);
   }
 
-  click({ target }) {
+  click(event) {
+    const { target } = event;
+    // A fold's own toggle event comes late, and the form may be rewritten before it.
+    const fold = target.closest("[data-kind=fold] > details > summary")?.parentElement;
+    if (fold) {
+      event.preventDefault();
+      this.edit(fold.parentElement.dataset.name, !fold.open);
+    }
     const button = target.closest("button");
     if (button?.dataset.press) this.press(button.dataset.press, "repeat" in button.dataset);
     if (button?.dataset.move) this.move(button, Number(button.dataset.move));
