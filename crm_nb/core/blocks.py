@@ -107,9 +107,8 @@ class Block:
         cells[stops] *= -1
         terms = link.log_terms(cells, order)
         if link.mirror is not link:
-            for term, stopped in zip(
-                terms, link.mirror.log_terms(cells[stops], order), strict=True
-            ):
+            stopping = link.mirror.log_terms(cells[stops], order)
+            for term, stopped in zip(terms, stopping, strict=True):
                 term[stops] = stopped
         terms[0][stops] *= -1
         terms = [term.reshape(eta.shape) for term in terms]

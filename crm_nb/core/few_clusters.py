@@ -120,9 +120,8 @@ def _leverage(
             continue
         basis, shares = own.where(~alone)
         shift = shares * (basis.T @ level)
-        differing = COEFFICIENTS_DIFFER * np.diag(shares**2) + LEVELS_DIFFER * np.outer(
-            shift, shift
-        )
+        differing = COEFFICIENTS_DIFFER * np.diag(shares**2)
+        differing += LEVELS_DIFFER * np.outer(shift, shift)
         times_average = clusters * float(shift @ (basis.T @ level))
         differing *= clusters * LARGEST / max(times_average, LARGEST)
         spread = np.linalg.cholesky(np.diag(shares) + differing)

@@ -93,15 +93,12 @@ def _unexplained(leverage: Leverage, design_df: float) -> Array:
     loadings = terms.reshape(clusters * count, -1)
     drawn = rng.normal(size=(draws, len(loadings))) @ _power(loadings @ loadings.T, 0.5)
     # The other clusters add a Wishart matrix, drawn by Bartlett's decomposition.
-    rest, triangle = (
-        leverage.rest @ leverage.rest.T,
-        np.triu(rng.normal(size=(draws, count, count))),
-    )
+    rest = leverage.rest @ leverage.rest.T
+    triangle = np.triu(rng.normal(size=(draws, count, count)))
     place = np.arange(count)
     triangle[:, place, place] = np.sqrt(rng.chisquare(design_df - place, (draws, count)))
-    roots = np.hstack(
-        [drawn.reshape(draws, clusters, count), triangle @ _power(rest / design_df, 0.5)]
-    )
+    others = triangle @ _power(rest / design_df, 0.5)
+    roots = np.hstack([drawn.reshape(draws, clusters, count), others])
     roots = roots @ _power(np.tensordot(terms, terms, ([0, 2], [0, 2])) + rest, -0.5)
     inverses = np.linalg.inv(roots.swapaxes(1, 2) @ roots + 1e-12 * np.eye(count))
     directions = rng.normal(size=(draws, count, 2))

@@ -246,8 +246,7 @@ class Likelihood:
         """As many as `chunks` gives, but of equal work, since some rows face more gates."""
         if len(even := chunks(len(rows), most)) == 1:
             return even
-        some = self.spells.take(rows[::COST_STRIDE])
-        faced = some.exit - (0 if some.entry is None else some.entry)
+        faced = self.spells.take(rows[::COST_STRIDE]).lengths
         work = np.cumsum(self.parameters.width + GATE_CELLS * faced.astype(float))
         cuts = COST_STRIDE * np.searchsorted(work, np.arange(len(even)) * work[-1] / len(even))
         return [slice(*ends) for ends in pairwise([*cuts.tolist(), len(rows)])]
@@ -295,9 +294,8 @@ def _runs(spells: Spells, rows: Index, width: int) -> Iterator[tuple[slice, bool
             waiting, earliest, used = begin, entry, 0
         used += cells
         if cells > own:
-            most = 4 * CACHE_CELLS // (width + GATE_CELLS * gates) + min(
-                FEWEST_ROWS, 20_000 // gates
-            )
+            most = 4 * CACHE_CELLS // (width + GATE_CELLS * gates)
+            most += min(FEWEST_ROWS, 20_000 // gates)
             for part in chunks(end - begin, most):
                 yield slice(begin + part.start, begin + part.stop), True
             waiting, earliest, used = end, spells.gates, 0

@@ -45,6 +45,11 @@ class Spells:
         """The position of the last level that each row is known to have reached."""
         return self.exit - self.stopped
 
+    @property
+    def lengths(self) -> Index:
+        """How many gates each row faces."""
+        return self.exit if self.entry is None else self.exit - self.entry
+
     @cached_property
     def ending(self) -> Index:
         """A sort key, shared by rows that leave at the same gate in the same way."""

@@ -139,16 +139,14 @@ def needing_rows(settings: Settings, sample: Sample) -> list[Mask | None]:
 
 def learn_design(formula: Formula, settings: Settings, sample: Sample) -> Matrix:
     """Means and knots come from people, however their time is cut into spells."""
-    counts, spells = sample.counts, sample.spells
+    counts = sample.counts
     if sample.first is not None:
         counts = sample.row_counts * sample.first
         if (
             any(factor.code for part in formula.parts for factor in part.factors)
             and sample.changing
         ):
-            counts = sample.row_counts * (
-                spells.exit - (0 if spells.entry is None else spells.entry)
-            )
+            counts = sample.row_counts * sample.spells.lengths
     matrix = Design.learn(formula, sample.data, counts, len(sample))
     matrix.check_defined(sample.data, sample.row_name, needing_rows(settings, sample))
     return matrix

@@ -49,7 +49,7 @@ def _carry_on(spells: Spells, data: Data) -> bool:
     adjacent = (spells.entry[1:] == spells.exit[:-1]) & ~spells.stopped[:-1]
     if matched.sum() >= MATCHED * late or adjacent.sum() > ADJACENT * late:
         return True
-    if (spells.exit - spells.entry == 1).all() and matched.any():  # person-period rows
+    if (spells.lengths == 1).all() and matched.any():  # person-period rows
         return True
     busiest = np.argsort(-matched, kind="stable")[: np.count_nonzero(matched)]
     looked_at = np.zeros(len(starts), bool)

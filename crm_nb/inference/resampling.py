@@ -191,15 +191,15 @@ def _refit(solution: Solution, unweighted: Likelihood, resample: Sample, start: 
     problem = replace(solution.problem, sample=resample)
     check_levels_seen(problem.formula, resample)
     certain = certain_outcomes(problem.formula, problem.settings, resample)
-    if certain is problem.certain or np.array_equal(certain, problem.certain):  # type: ignore[arg-type]
-        likelihood = unweighted.reweighted(resample.row_weights)
-    else:  # other periods are empty here, so it has other parameters
-        matrix = problem.matrix()
-        problem = pose(problem.formula, problem.settings, resample, matrix)
-        problem = replace(problem, nodes=solution.problem.nodes)
-        likelihood = problem.likelihood(matrix)
-        start = likelihood.start()
     with solving():
+        if certain is problem.certain or np.array_equal(certain, problem.certain):  # type: ignore[arg-type]
+            likelihood = unweighted.reweighted(resample.row_weights)
+        else:  # other periods are empty here, so it has other parameters
+            matrix = problem.matrix()
+            problem = pose(problem.formula, problem.settings, resample, matrix)
+            problem = replace(problem, nodes=solution.problem.nodes)
+            likelihood = problem.likelihood(matrix)
+            start = likelihood.start()
         return Solution(problem, find_optimum(problem, likelihood, start, PROVES_FINITE))
 
 
